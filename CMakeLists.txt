@@ -1,0 +1,20 @@
+cmake_minimum_required(VERSION 3.25)
+project(nlq VERSION 0.1.0 LANGUAGES C CXX)
+
+option(NLQ_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(NLQ_BENCHMARKS "Build the benchmarks" OFF)
+option(NLQ_WERROR "Treat the compiler's warnings as errors" OFF)
+set(NLQ_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined")
+
+include(cmake/options.cmake)
+include(cmake/dependencies.cmake)
+
+# client -> common <- server: neither side links the other.
+add_subdirectory(proto)
+add_subdirectory(common)
+add_subdirectory(server)
+add_subdirectory(client)
+if(NLQ_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

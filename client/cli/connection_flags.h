@@ -1,0 +1,28 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "common/flags.h"
+#include "common/plant.h"
+#include "common/rpc/remote_plant.h"
+
+namespace nlq {
+
+// The arguments of every command that talks to a server.
+class ConnectionFlags {
+ public:
+  // Declares ADDRESS and how to reach it.
+  void Declare(Flags flags);
+  // Declares --via, for a command that runs whole episodes.
+  void DeclareVia(Flags flags);
+
+  absl::StatusOr<ConnectOptions> Options() const;
+  absl::StatusOr<std::unique_ptr<Plant>> Connect() const;
+
+ private:
+  ConnectOptions options_;
+  std::string via_;
+};
+
+}  // namespace nlq

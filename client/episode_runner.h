@@ -1,0 +1,66 @@
+#pragma once
+
+#include <absl/functional/function_ref.h>
+
+#include <cstdint>
+#include <limits>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "common/plant.h"
+
+namespace nlq {
+
+// Many episodes, each under gains of its own that are made when needed.
+struct PerturbedBatch {
+  int64_t episodes = 0;
+  int horizon = 0;
+  std::span<const std::string> basis;
+};
+
+// Consecutive episodes of a PerturbedBatch. How a batch is cut varies with the
+// plant and the machine, so results must not depend on it.
+struct Chunk {
+  int64_t first = 0;
+  std::vector<uint64_t> seeds;  // One an episode.
+  std::vector<double> gains;    // p x (n + d) an episode.
+};
+
+// A client's one way to run episodes. It cuts batches of any size into
+// concurrent calls that the plant can take, and counts plant steps.
+class EpisodeRunner {
+ public:
+  static constexpr int64_t kNoBudget = std::numeric_limits<int64_t>::max();
+
+  explicit EpisodeRunner(Plant& plant, int64_t max_steps = kNoBudget,
+                         Cancelled cancelled = NeverCancelled);
+
+  const Description& description() const { return plant_->description(); }
+
+  int64_t steps() const { return steps_; }
+  int64_t steps_left() const { return max_steps_ - steps_; }
+  // For a run that resumes.
+  void set_steps(int64_t steps) { steps_ = steps; }
+  // How many more episodes of `horizon` steps the budget is sure to cover.
+  int64_t Affordable(int horizon) const { return steps_left() / (horizon + 1); }
+
+  // Both fail with kOutOfRange, having run nothing, if the batch might pass the
+  // budget.
+  absl::StatusOr<RolloutResult> Run(const RolloutRequest& request);
+
+  // Holds only a few chunks at a time. `fill` sets the seeds and gains of a
+  // chunk, which come sized, and runs on several threads at once. `consume`
+  // sees the chunks one at a time, in episode order.
+  absl::Status Stream(
+      const PerturbedBatch& batch, absl::FunctionRef<void(Chunk&)> fill,
+      absl::FunctionRef<void(const Chunk&, const RolloutResult&)> consume);
+
+ private:
+  Plant* plant_;
+  int64_t max_steps_;
+  Cancelled cancelled_;
+  int64_t steps_ = 0;
+};
+
+}  // namespace nlq

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "client/episode_runner.h"
+#include "client/statistics.h"
+#include "common/policy.h"
+#include "common/status.h"
+
+namespace nlq {
+
+// Why a run ended.
+struct Stop {
+  bool success = true;  // False makes `learn` exit 1.
+  std::string reason;   // On failure, also what to try.
+};
+
+// The part of a run's state that every method shares.
+struct Progress {
+  int iteration = 0;  // Calls of Method::Advance that have returned.
+  int horizon = 0;    // Of the cost being minimised; 0 until it is chosen.
+  std::optional<Policy> start;
+  std::optional<Policy> iterate;  // The latest, good or bad.
+  std::optional<Policy> best;     // What the run would return now.
+  std::optional<Estimate> cost;   // The latest estimate.
+  double cost_constant = 0;       // The part of a cost that no policy changes.
+  std::vector<std::string> notes;  // Findings for the summary.
+  std::optional<Stop> stop;
+};
+
+// A way to learn. With Progress, what Save returns is the whole state of a run:
+// random numbers come from the seed, the iteration and the episode.
+class Method {
+ public:
+  virtual ~Method() = default;
+
+  // One iteration, which sets `progress.stop` if it is the last. After an error
+  // the run goes on, if at all, from the state that was saved before the call.
+  virtual absl::Status Advance(EpisodeRunner& runner, Progress& progress) = 0;
+
+  // Stored as CBOR, so infinities and binary arrays survive.
+  virtual nlohmann::json Save() const = 0;
+  virtual void Load(const nlohmann::json& saved) = 0;
+};
+
+}  // namespace nlq

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/policy.h"
+
+namespace nlq {
+
+// What a run is asked to do. An option that is unset is chosen from the data.
+struct LearnOptions {
+  std::string method = "guided";
+  uint64_t seed = 1;
+  std::optional<int64_t> max_steps;
+  // Start from this policy, and add all excitation to it.
+  std::optional<Policy> start;
+  // Replaces the plant's basis.
+  std::optional<std::vector<std::string>> basis;
+  // Steps in an episode: the paper's T + 1.
+  std::optional<int> horizon;
+
+  // For `guided`.
+  double tolerance = 1e-3;  // The aim, as a share of the best cost.
+  bool auto_basis = false;  // Pick the basis from the data.
+
+  // For `paper` and `two-point`: J, r, eta and M.
+  std::optional<int> rollouts;
+  std::optional<double> radius;
+  std::optional<double> step_size;
+  std::optional<int> iterations;
+};
+
+}  // namespace nlq

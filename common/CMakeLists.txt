@@ -1,0 +1,14 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+add_library(nlq_common STATIC ${sources})
+target_include_directories(nlq_common
+  PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>
+  PRIVATE ${NLQ_RANDOM123_INCLUDE})
+target_link_libraries(nlq_common
+  PUBLIC nlq_proto absl::status absl::statusor absl::strings absl::str_format
+         absl::synchronization absl::time Threads::Threads
+  PRIVATE CLI11::CLI11 PkgConfig::highway PkgConfig::sleef TBB::tbb)
+set_property(SOURCE flags.cc
+  PROPERTY COMPILE_DEFINITIONS NLQ_VERSION="${PROJECT_VERSION}")
+set_property(SOURCE flags.cc PROPERTY COMPILE_OPTIONS -O1)
+# The kernels count on loops being unrolled and vectorised.
+set_property(SOURCE compute/kernels.cc PROPERTY COMPILE_OPTIONS -O3)
