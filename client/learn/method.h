@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <string>
@@ -18,6 +19,14 @@ struct Stop {
   std::string reason;   // On failure, also what to try.
 };
 
+// Recorded episodes of one policy, with no excitation added.
+struct Recording {
+  Policy policy;
+  int horizon = 0;
+  std::vector<uint64_t> seeds;
+  RolloutResult episodes;
+};
+
 // The part of a run's state that every method shares.
 struct Progress {
   int iteration = 0;  // Calls of Method::Advance that have returned.
@@ -29,6 +38,11 @@ struct Progress {
   double cost_constant = 0;       // The part of a cost that no policy changes.
   std::vector<std::string> notes;  // Findings for the summary.
   std::optional<Stop> stop;
+  // Episodes of `start` and of `best` that a method has paid for, best on the
+  // same seeds. Left here by its last iteration, they spare the closing
+  // assessment from running its own.
+  std::optional<Recording> start_recording;
+  std::optional<Recording> best_recording;
 };
 
 // A way to learn. With Progress, what Save returns is the whole state of a run:
