@@ -36,11 +36,13 @@ struct Description {
 
   int n() const { return static_cast<int>(states.size()); }
   int p() const { return static_cast<int>(actions.size()); }
+  // The states, then the actions.
+  std::vector<std::string> Names() const;
   bool operator==(const Description&) const = default;
 };
 
 // Fills each empty operating point or limit with its default, and checks all
 // names, sizes and values. Every Plant's description has been through this.
-absl::Status Complete(Description& description);
+absl::Status Complete(Description& plant);
 
 }  // namespace nlq

@@ -21,6 +21,8 @@ void Bind(Scope& scope, std::span<const std::string> names, const Nodes& nodes);
 absl::StatusOr<Node> ParseExpression(const std::string& text,
                                      const Scope& scope, Graph& graph);
 
+absl::Status ValidateBasisSize(std::span<const std::string> basis);
+
 // phi(x), where `x` holds the physical values of the states called `states`.
 absl::StatusOr<Nodes> ParseBasis(std::span<const std::string> basis,
                                  std::span<const std::string> states,

@@ -13,11 +13,11 @@ inline constexpr int kMaxEpisodesPerCall = 65'536;
 inline constexpr size_t kMaxExpressionBytes = 256 << 10;
 inline constexpr size_t kMaxBasisBytes = 256 << 10;  // All terms together.
 inline constexpr int kMaxExpressionDepth = 200;
+inline constexpr size_t kMaxNameBytes = 200;
 
 // gRPC's default, and the part of it that a message's arrays may fill.
 inline constexpr size_t kMaxMessageBytes = 4 << 20;
-inline constexpr size_t kMaxArrayBytes =
-    kMaxMessageBytes - 2 * kMaxBasisBytes;
+inline constexpr size_t kMaxArrayBytes = kMaxMessageBytes - 2 * kMaxBasisBytes;
 
 // A state larger than this has diverged.
 inline constexpr double kDivergedState = 1e12;

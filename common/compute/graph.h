@@ -13,9 +13,26 @@ enum class Op : uint8_t {
   kConstant,
   kInput,
   // Of a.
-  kNeg, kAbs, kSign, kSqrt, kSin, kCos, kTan, kTanh, kExp, kLog, kAtan,
+  kNeg,
+  kAbs,
+  kSign,
+  kSqrt,
+  kSin,
+  kCos,
+  kTan,
+  kTanh,
+  kExp,
+  kLog,
+  kAtan,
   // Of a and b. kMin and kMax pass NaN on.
-  kAdd, kSub, kMul, kDiv, kPow, kAtan2, kMin, kMax,
+  kAdd,
+  kSub,
+  kMul,
+  kDiv,
+  kPow,
+  kAtan2,
+  kMin,
+  kMax,
   // Row b of product a.
   kProductRow,
 };
@@ -35,7 +52,7 @@ class Graph {
   struct Definition {
     Op op;
     int a = 0;  // For kInput, the bank.
-    int b = 0;  // For kInput, the row.
+    int b = 0;  // For kInput, the row. Equal to a if there is one operand.
     double constant = 0;
   };
 

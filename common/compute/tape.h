@@ -25,6 +25,9 @@ class Tape {
   void Run(std::initializer_list<const Row*> inputs,
            std::initializer_list<Row*> outputs) const;
 
+  // About how many operations on a row a run takes.
+  size_t Work() const;
+
  private:
   std::shared_ptr<const Program> program_;
 };

@@ -1,0 +1,36 @@
+// The code that is compiled for several instruction sets, and chosen at run
+// time.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "common/compute/tiles.h"
+
+namespace nlq {
+
+struct Program;
+
+// Writes through the scratch and output banks.
+void Execute(const Program& program, const Row* const* banks);
+
+// The key of each lane's random stream.
+struct LaneKeys {
+  uint64_t seed[kLanes] = {};
+  uint64_t stream[kLanes] = {};
+};
+
+enum class Variate : uint8_t { kNormal, kUniform };  // Uniform on (-1, 1).
+
+// A lane's values depend on its key, on `counter` and on the row alone.
+void Draw(Variate variate, const LaneKeys& keys, uint64_t counter,
+          std::span<Row> rows);
+
+// Bit l is set if lane l of some row i is NaN, or not in [min[i], max[i]].
+uint32_t LanesOutside(const Row* rows, std::span<const double> min,
+                      std::span<const double> max);
+
+// Such as "AVX2".
+const char* InstructionSet();
+
+}  // namespace nlq

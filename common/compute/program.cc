@@ -1,0 +1,196 @@
+#include "common/compute/program.h"
+
+#include <algorithm>
+#include <map>
+
+namespace nlq {
+namespace {
+
+// An instruction whose rows have no places yet.
+struct Operation {
+  uint8_t code;
+  Nodes results;
+  Nodes operands;
+};
+
+// Chooses the operations that compute the outputs, in the graph's order.
+class Selector {
+ public:
+  Selector(const Graph& graph, const Nodes& outputs)
+      : graph_(graph), needed_(graph.Needed(outputs)), uses_(graph.size()) {
+    for (const Node output : outputs) ++uses_[output];
+    for (Node node = 0; node < graph.size(); ++node) {
+      if (!needed_[node]) continue;
+      for (const Node operand : Plain(node).operands) ++uses_[operand];
+      if (graph[node].op == Op::kSin) sines_[graph[node].a] = node;
+      if (graph[node].op == Op::kCos) cosines_[graph[node].a] = node;
+    }
+  }
+
+  // Backwards, so that a sum claims its product before that is reached.
+  std::vector<Operation> Select() {
+    std::vector<Operation> operations;
+    for (Node node = graph_.size() - 1; node >= 0; --node) {
+      if (!needed_[node]) continue;
+      Operation operation = Fused(node);
+      if (!operation.results.empty())
+        operations.push_back(std::move(operation));
+    }
+    std::ranges::reverse(operations);
+    return operations;
+  }
+
+ private:
+  Operation Plain(Node node) const {
+    const auto& [op, a, b, constant] = graph_[node];
+    if (Arity(op) == 1) return {CodeOf(op), {node}, {a}};
+    if (Arity(op) == 2) return {CodeOf(op), {node}, {a, b}};
+    if (op != Op::kProductRow || b != 0) return {};
+    const Graph::Product& product = graph_.product(a);
+    Nodes rows(product.rows);
+    for (int row = 0; row < product.rows; ++row) rows[row] = node + row;
+    return {kProduct, rows, product.operand};
+  }
+
+  Operation Fused(Node node) {
+    const auto& [op, a, b, constant] = graph_[node];
+    if (op == Op::kAdd || op == Op::kSub) {
+      if (ClaimProduct(b)) {
+        return {op == Op::kAdd ? kMulAdd : kNegMulAdd,
+                {node},
+                {graph_[b].a, graph_[b].b, a}};
+      }
+      if (ClaimProduct(a)) {
+        return {op == Op::kAdd ? kMulAdd : kMulSub,
+                {node},
+                {graph_[a].a, graph_[a].b, b}};
+      }
+    }
+    if ((op == Op::kSin || op == Op::kCos) && sines_.contains(a) &&
+        cosines_.contains(a)) {
+      if (node != std::min(sines_[a], cosines_[a])) return {};
+      return {kSinCos, {sines_[a], cosines_[a]}, {a}};
+    }
+    return Plain(node);
+  }
+
+  bool ClaimProduct(Node node) {
+    if (graph_[node].op != Op::kMul || uses_[node] != 1) return false;
+    needed_[node] = false;
+    return true;
+  }
+
+  const Graph& graph_;
+  std::vector<bool> needed_;
+  std::vector<int> uses_;
+  std::map<Node, Node> sines_, cosines_;  // By argument.
+};
+
+// Gives each row a place, and writes the instructions.
+class Assembler {
+ public:
+  explicit Assembler(const Graph& graph)
+      : graph_(graph), places_(graph.size()), reads_left_(graph.size()) {}
+
+  Program Assemble(const std::vector<Operation>& operations,
+                   const std::vector<Nodes>& outputs) && {
+    std::vector<std::pair<Node, Place>> copies;
+    for (size_t k = 0; k < outputs.size(); ++k) {
+      for (size_t row = 0; row < outputs[k].size(); ++row) {
+        const Node node = outputs[k][row];
+        const Place place =
+            Place::At(kFirstOutputBank + static_cast<int>(k), row);
+        if (IsLeaf(node) || places_[node]) {
+          copies.emplace_back(node, place);
+        } else {
+          places_[node] = place;
+        }
+      }
+    }
+    for (const Operation& operation : operations) {
+      for (const Node operand : operation.operands) ++reads_left_[operand];
+    }
+    for (const Operation& operation : operations) Emit(operation);
+    for (const auto& [node, place] : copies) {
+      program_.instructions.push_back({kCopy, place, PlaceOf(node)});
+    }
+    return std::move(program_);
+  }
+
+ private:
+  bool IsLeaf(Node node) const { return graph_[node].op <= Op::kInput; }
+
+  Place NewPlace(Node node) {
+    const Graph::Definition& definition = graph_[node];
+    if (definition.op == Op::kInput) {
+      return Place::At(kFirstInputBank + definition.a, definition.b);
+    }
+    if (definition.op == Op::kConstant) {
+      std::ranges::fill(program_.constants.emplace_back().lane,
+                        definition.constant);
+      return Place::At(kConstantBank, program_.constants.size() - 1);
+    }
+    if (free_.empty()) return Place::At(kScratchBank, program_.scratch_rows++);
+    const Place place = free_.back();
+    free_.pop_back();
+    return place;
+  }
+
+  Place PlaceOf(Node node) {
+    std::optional<Place>& place = places_[node];
+    if (!place) place = NewPlace(node);
+    return *place;
+  }
+
+  std::vector<Place> PlacesOf(const Nodes& nodes) {
+    std::vector<Place> places;
+    for (const Node node : nodes) places.push_back(PlaceOf(node));
+    return places;
+  }
+
+  void FreeIfDead(Node node) {
+    const Place place = PlaceOf(node);
+    if (reads_left_[node] == 0 && place.bank == kScratchBank) {
+      free_.push_back(place);
+    }
+  }
+
+  void Emit(const Operation& operation) {
+    std::vector<Place> in = PlacesOf(operation.operands);
+    std::vector<Place> out = PlacesOf(operation.results);
+    if (operation.code == kProduct) {
+      const Graph::Product& product =
+          graph_.product(graph_[operation.results[0]].a);
+      program_.products.push_back({in, out, product.matrix, product.bank});
+      program_.instructions.push_back({kProduct});
+    } else {
+      in.resize(3);
+      if (operation.code == kSinCos) in[2] = out[1];
+      program_.instructions.push_back(
+          {operation.code, out[0], in[0], in[1], in[2]});
+    }
+    for (const Node operand : operation.operands) {
+      --reads_left_[operand];
+      FreeIfDead(operand);
+    }
+    for (const Node result : operation.results) FreeIfDead(result);
+  }
+
+  const Graph& graph_;
+  Program program_;
+  std::vector<std::optional<Place>> places_;
+  std::vector<int> reads_left_;
+  std::vector<Place> free_;
+};
+
+}  // namespace
+
+Program Compile(const Graph& graph, const std::vector<Nodes>& outputs) {
+  Nodes all;
+  for (const Nodes& output : outputs) {
+    all.insert(all.end(), output.begin(), output.end());
+  }
+  return Assembler(graph).Assemble(Selector(graph, all).Select(), outputs);
+}
+
+}  // namespace nlq

@@ -1,0 +1,39 @@
+#include "common/compute/tape.h"
+
+#include <algorithm>
+
+#include "common/compute/flush_denormals.h"
+#include "common/compute/kernels.h"
+#include "common/compute/program.h"
+
+namespace nlq {
+
+Tape::Tape(const Graph& graph, const std::vector<Nodes>& outputs)
+    : program_(std::make_shared<Program>(Compile(graph, outputs))) {}
+
+void Tape::Run(std::initializer_list<const Row*> inputs,
+               std::initializer_list<Row*> outputs) const {
+  thread_local std::vector<Row> scratch;
+  if (scratch.size() < program_->scratch_rows) {
+    scratch.resize(program_->scratch_rows);
+  }
+  const Row* banks[kBankCount];
+  banks[kScratchBank] = scratch.data();
+  banks[kConstantBank] = program_->constants.data();
+  const Row** bank = banks + kFirstInputBank;
+  for (const Row* input : inputs) *bank++ = input;
+  bank = banks + kFirstOutputBank;
+  for (const Row* output : outputs) *bank++ = output;
+  const FlushDenormals flush;
+  Execute(*program_, banks);
+}
+
+size_t Tape::Work() const {
+  size_t work = program_->instructions.size();
+  for (const ProductInstruction& product : program_->products) {
+    work += product.out.size() * product.operand.size() / 4;
+  }
+  return work;
+}
+
+}  // namespace nlq

@@ -1,0 +1,102 @@
+#include "common/episodes.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "common/limits.h"
+
+namespace nlq {
+namespace {
+
+// The part of an array with the same number of values for each episode.
+std::span<const double> Part(std::span<const double> values, int episodes,
+                             int first, int count) {
+  const size_t each = values.size() / episodes;
+  return values.subspan(first * each, count * each);
+}
+
+template <typename Value>
+void Extend(std::vector<Value>& values, const std::vector<Value>& more) {
+  values.insert(values.end(), more.begin(), more.end());
+}
+
+}  // namespace
+
+const char* Name(Ending ending) {
+  static constexpr const char* kNames[] = {
+      "running", "horizon", "truncated", "terminated", "diverged", "failed"};
+  return kNames[static_cast<int>(ending)];
+}
+
+StartRequest StartRequest::Slice(int first, int count) const {
+  return {seeds.subspan(first, count), horizon,
+          Part(starts, episodes(), first, count)};
+}
+
+RolloutRequest RolloutRequest::Slice(const Description& plant, int first,
+                                     int count) const {
+  RolloutRequest slice = *this;
+  slice.start = start.Slice(first, count);
+  if (gains.size() != GainCount(plant)) {
+    slice.gains = Part(gains, start.episodes(), first, count);
+  }
+  slice.excitation = Part(excitation, start.episodes(), first, count);
+  return slice;
+}
+
+int64_t RolloutResult::PlantSteps() const {
+  return std::accumulate(steps.begin(), steps.end(), int64_t{episodes()});
+}
+
+void RolloutResult::Append(const RolloutResult& more) {
+  Extend(costs, more.costs);
+  Extend(endings, more.endings);
+  Extend(steps, more.steps);
+  Extend(states, more.states);
+  Extend(actions, more.actions);
+  Extend(step_costs, more.step_costs);
+  if (failure.empty()) failure = more.failure;
+}
+
+absl::Status ExpectSize(const char* what, size_t expected, size_t got) {
+  if (got == expected) return absl::OkStatus();
+  return BadInput(what, ": expected ", expected, " values, got ", got);
+}
+
+absl::Status Validate(const StartRequest& request, const Description& plant) {
+  if (request.seeds.empty())
+    return BadInput("seeds: expected at least 1, got 0");
+  if (request.horizon < 0 || request.horizon > kMaxHorizon) {
+    return PastLimit("horizon: the limit is ", kMaxHorizon, ", got ",
+                     static_cast<uint32_t>(request.horizon));
+  }
+  if (request.starts.empty()) return absl::OkStatus();
+  if (!plant.accepts_starts) {
+    return BadInput("starts: this plant doesn't accept chosen starts");
+  }
+  NLQ_RETURN_IF_ERROR(ExpectSize("starts", request.seeds.size() * plant.n(),
+                                 request.starts.size()));
+  if (!std::ranges::all_of(request.starts,
+                           [](double x) { return std::isfinite(x); })) {
+    return BadInput("starts: expected finite numbers");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Validate(const RolloutRequest& request, const Description& plant) {
+  NLQ_RETURN_IF_ERROR(Validate(request.start, plant));
+  const size_t episodes = request.start.seeds.size();
+  const size_t gains = request.GainCount(plant);
+  if (request.gains.size() != gains &&
+      request.gains.size() != episodes * gains) {
+    return BadInput("gains: expected ", gains, " values for all episodes or ",
+                    episodes * gains, " for one set each, got ",
+                    request.gains.size());
+  }
+  if (request.excitation.empty()) return absl::OkStatus();
+  return ExpectSize("excitation", episodes * request.start.horizon * plant.p(),
+                    request.excitation.size());
+}
+
+}  // namespace nlq

@@ -1,0 +1,23 @@
+// The keys that plant files and policy files share.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "common/description.h"
+#include "common/file/field.h"
+
+namespace nlq {
+
+// prefix0, prefix1 and so on.
+std::vector<std::string> DefaultNames(const char* prefix, int count);
+
+// Reads `states` and `actions` where they are given, over the names that
+// `plant` has, whose numbers they must match.
+absl::Status ReadNames(const Section& file, Description& plant);
+
+// Reads `basis`, `dt`, `setpoint`, `trim` and `action_limit` where they are
+// given, for a plant that has its names.
+absl::Status ReadSignals(const Section& file, Description& plant);
+
+}  // namespace nlq

@@ -1,0 +1,25 @@
+// How many episodes one call can carry without passing gRPC's message limit.
+#pragma once
+
+#include "common/description.h"
+#include "common/episodes.h"
+
+namespace nlq {
+
+int MaxStepEpisodes(const Description& plant);
+
+// What the size of a Rollout's messages depends on.
+struct RolloutShape {
+  int horizon = 0;
+  size_t values_sent = 0;  // For each episode: start, gains and excitation.
+  size_t values_shared = 0;
+  bool record = false;
+
+  static RolloutShape Of(const RolloutRequest& request,
+                         const Description& plant);
+};
+
+// 0 if not even one episode fits.
+int MaxRolloutEpisodes(const Description& plant, const RolloutShape& shape);
+
+}  // namespace nlq
