@@ -1,0 +1,23 @@
+// The life of a server program, for nlq-server and for plants written in C++.
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "common/flags.h"
+#include "server/service/server.h"
+#include "server/simulated_plant.h"
+
+namespace nlq {
+
+// Declares the flags that every server has.
+void DeclareServerFlags(Flags flags, ServerOptions& options);
+
+using PlantLoader =
+    std::function<absl::StatusOr<std::unique_ptr<SimulatedPlant>>()>;
+
+// Serves the plant until SIGINT or SIGTERM, and prints where it listened and
+// what it served.
+absl::Status Serve(const PlantLoader& load, const ServerOptions& options);
+
+}  // namespace nlq

@@ -1,0 +1,52 @@
+#include "server/simulated_plant.h"
+
+#include <algorithm>
+
+#include "common/closed_loop.h"
+#include "common/compute/flush_denormals.h"
+#include "common/parallel.h"
+
+namespace nlq {
+
+SimulatedPlant::SimulatedPlant(PlantSpec spec,
+                               std::unique_ptr<Simulator> simulator)
+    : rules_(std::move(spec)),
+      simulator_(std::move(simulator)),
+      slots_(description().max_episodes) {
+  rules_.spec.description.has_rollout = true;
+}
+
+absl::StatusOr<std::unique_ptr<Batch>> SimulatedPlant::Start(
+    const StartRequest& request, const Cancelled& cancelled) {
+  NLQ_ASSIGN_OR_RETURN(EpisodeSlots::Lease lease,
+                       slots_.Acquire(request.episodes(), cancelled));
+  auto batch = std::make_unique<SimulatedBatch>(
+      rules_, request, std::move(lease), cancelled, served_);
+  NLQ_RETURN_IF_ERROR(batch->Begin(*simulator_, request));
+  return batch;
+}
+
+absl::StatusOr<RolloutResult> SimulatedPlant::Rollout(
+    const RolloutRequest& request, const Cancelled& cancelled) {
+  if (!simulator_->RunsTilesInParallel() || description().max_episodes > 0) {
+    return Plant::Rollout(request, cancelled);
+  }
+  // A tile runs its episodes to their end while they are in cache.
+  NLQ_ASSIGN_OR_RETURN(const auto loop, ClosedLoop::Create(*this, request));
+  const int episodes = request.start.episodes();
+  std::vector<absl::Status> statuses(TileCount(episodes));
+  ParallelFor(TileCount(episodes), [&](int tile) {
+    if (cancelled()) {
+      statuses[tile] = absl::CancelledError("cancelled");
+      return;
+    }
+    const FlushDenormals flush;
+    const int first = tile * kLanes;
+    statuses[tile] =
+        loop->Run(first, std::min(kLanes, episodes - first), cancelled);
+  });
+  for (const absl::Status& status : statuses) NLQ_RETURN_IF_ERROR(status);
+  return loop->TakeResult();
+}
+
+}  // namespace nlq

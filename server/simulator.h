@@ -1,0 +1,65 @@
+// Bare dynamics: all that a kind of plant has to supply. SimulatedPlant adds
+// starts, limits, noise, costs and endings, once for every kind.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "common/plant.h"
+
+namespace nlq {
+
+// What a simulation reports, at its start and after each step.
+struct Outcome {
+  struct End {
+    int episode;
+    Ending ending;
+  };
+
+  Tiles states;  // True states. The caller may add noise between steps.
+  Tiles costs;   // Of the step. Read only if the plant has no Q and R.
+  // Episodes that the simulator has just ended. The caller empties it.
+  std::vector<End> ends;
+  std::string failure;  // For clients to read, when an episode has failed.
+};
+
+// A batch of episodes in a simulator. Destroying it abandons them.
+class Simulation {
+ public:
+  virtual ~Simulation() = default;
+
+  // Steps the episodes that `endings` shows as running, whose actions are
+  // finite and within limits, and updates the Outcome.
+  virtual absl::Status Advance(const Tiles& actions,
+                               std::span<const Ending> endings) = 0;
+
+  // Called at once when some episodes have ended while others go on.
+  virtual void Release(std::span<const Ending> /*endings*/) {}
+};
+
+struct SimulationStart {
+  std::span<const uint64_t> seeds;  // Valid only during the call.
+  int horizon = 0;
+  // Whether the Outcome's states already hold the starts. If not, the simulator
+  // draws its own.
+  bool placed = false;
+  const Cancelled& cancelled;  // Outlives the simulation.
+};
+
+// Safe to call from several threads.
+class Simulator {
+ public:
+  virtual ~Simulator() = default;
+
+  // `outcome` comes sized, and outlives the simulation.
+  virtual absl::StatusOr<std::unique_ptr<Simulation>> Start(
+      const SimulationStart& start, Outcome& outcome) = 0;
+
+  // Whether a rollout is fastest as one simulation for each tile, on all cores.
+  // If not, it is one large batch, for the simulator to spread as it likes.
+  virtual bool RunsTilesInParallel() const { return false; }
+};
+
+}  // namespace nlq
