@@ -2,12 +2,14 @@
 
 #include <absl/functional/function_ref.h>
 
+#include <atomic>
 #include <cstdint>
 #include <limits>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "client/ordered_tasks.h"
 #include "common/plant.h"
 
 namespace nlq {
@@ -57,10 +59,15 @@ class EpisodeRunner {
       absl::FunctionRef<void(const Chunk&, const RolloutResult&)> consume);
 
  private:
+  absl::Status ExpectBudget(int64_t episodes, int horizon) const;
+  absl::StatusOr<RolloutResult> Call(const RolloutRequest& request);
+
   Plant* plant_;
   int64_t max_steps_;
   Cancelled cancelled_;
-  int64_t steps_ = 0;
+  std::atomic<int64_t> steps_ = 0;
+  std::vector<Chunk> chunks_;  // Kept, since fresh pages are slow.
+  OrderedTasks tasks_;
 };
 
 }  // namespace nlq

@@ -32,10 +32,10 @@ struct Progress {
   int iteration = 0;  // Calls of Method::Advance that have returned.
   int horizon = 0;    // Of the cost being minimised; 0 until it is chosen.
   std::optional<Policy> start;
-  std::optional<Policy> iterate;  // The latest, good or bad.
-  std::optional<Policy> best;     // What the run would return now.
-  std::optional<Estimate> cost;   // The latest estimate.
-  double cost_constant = 0;       // The part of a cost that no policy changes.
+  std::optional<Policy> iterate;   // The latest, good or bad.
+  std::optional<Policy> best;      // What the run would return now.
+  std::optional<Estimate> cost;    // The latest estimate.
+  double cost_constant = 0;        // The part of a cost that no policy changes.
   std::vector<std::string> notes;  // Findings for the summary.
   std::optional<Stop> stop;
   // Episodes of `start` and of `best` that a method has paid for, best on the
