@@ -26,7 +26,7 @@ struct BenchArguments {
 // of random factors, so that the plant is timed and not the random numbers.
 class Perturbations {
  public:
-  explicit Perturbations(const Trial& trial)
+  explicit Perturbations(const PolicyOnPlant& trial)
       : gains_(trial.policy.gains), factors_(gains_.size() + kWindows) {
     FillUniform(trial.seed, factors_);
     for (double& factor : factors_) factor = 1 + 0.01 * factor;
@@ -51,7 +51,7 @@ class Perturbations {
 };
 
 absl::Status Bench(const BenchArguments& arguments) {
-  NLQ_ASSIGN_OR_RETURN(const Trial trial, arguments.trial.Open());
+  NLQ_ASSIGN_OR_RETURN(const PolicyOnPlant trial, arguments.trial.Open());
   EpisodeRunner runner(*trial.plant);
   const Perturbations perturbations(trial);
   const uint64_t first_seed = DeriveSeed(trial.seed, 0);

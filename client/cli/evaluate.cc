@@ -37,7 +37,8 @@ struct Evaluation {
   }
 };
 
-absl::StatusOr<Evaluation> RunEpisodes(const Trial& trial, int64_t episodes) {
+absl::StatusOr<Evaluation> RunEpisodes(const PolicyOnPlant& trial,
+                                       int64_t episodes) {
   EpisodeRunner runner(*trial.plant);
   Evaluation evaluation{.episodes = episodes};
   for (int64_t first = 0; first < episodes; first += kMaxEpisodesPerCall) {
@@ -92,7 +93,7 @@ void Print(const Evaluation& evaluation) {
 }
 
 absl::Status Evaluate(const EvaluateArguments& arguments) {
-  NLQ_ASSIGN_OR_RETURN(const Trial trial, arguments.trial.Open());
+  NLQ_ASSIGN_OR_RETURN(const PolicyOnPlant trial, arguments.trial.Open());
   // A plant that can't replay may be a rig, which episodes wear out.
   const int64_t episodes = arguments.episodes.value_or(
       trial.plant->description().replayable ? 1000 : 20);

@@ -14,11 +14,11 @@ void PolicyFlags::Declare(Flags flags) {
   flags.Add("--seed", &seed_, "Fixes the episodes' starts and noise");
 }
 
-absl::StatusOr<Trial> PolicyFlags::Open() const {
+absl::StatusOr<PolicyOnPlant> PolicyFlags::Open() const {
   if (horizon_ > kMaxHorizon) {
     return BadInput("--horizon: the limit is ", kMaxHorizon);
   }
-  Trial trial{.seed = seed_};
+  PolicyOnPlant trial{.seed = seed_};
   NLQ_ASSIGN_OR_RETURN(trial.plant, connection_.Connect());
   const Description& plant = trial.plant->description();
   NLQ_ASSIGN_OR_RETURN(trial.policy, ReadPolicyFor(policy_file_, plant));

@@ -10,7 +10,7 @@
 namespace nlq {
 
 // A policy, and a plant to run it on.
-struct Trial {
+struct PolicyOnPlant {
   std::unique_ptr<Plant> plant;
   Policy policy;
   int horizon = 0;
@@ -22,7 +22,7 @@ class PolicyFlags {
  public:
   // Declares ADDRESS, POLICY, --via, --horizon and --seed.
   void Declare(Flags flags);
-  absl::StatusOr<Trial> Open() const;
+  absl::StatusOr<PolicyOnPlant> Open() const;
 
  private:
   ConnectionFlags connection_;
