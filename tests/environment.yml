@@ -1,0 +1,24 @@
+# The Python tools of the full test run, some of which Debian doesn't package.
+channels: [conda-forge]
+dependencies:
+  - python=3.12
+  - fmpy
+  - grpcio
+  - grpcio-tools
+  - grpcurl
+  - gymnasium
+  - jsonschema
+  - matplotlib-base
+  - mypy
+  - numpy
+  - pip
+  - protobuf
+  - pytest
+  - pytest-xdist
+  - pythonfmu
+  - pyyaml
+  - ruff
+  - selenium
+  - setuptools
+  - types-protobuf
+  - types-pyyaml
