@@ -1,8 +1,8 @@
 # The Python tools of the full test run, some of which Debian doesn't package.
 channels: [conda-forge]
 dependencies:
-  - python=3.12
-  - fmpy
+  - python=3.11
+  - fmpy-base
   - grpcio
   - grpcio-tools
   - grpcurl
