@@ -1,0 +1,184 @@
+#include "client/fit/dynamics.h"
+
+#include <array>
+#include <limits>
+
+#include "client/fit/graph_values.h"
+#include "common/random.h"
+
+namespace nlq {
+namespace {
+
+// Terms are searched for on this many rows, and then fitted on more.
+constexpr Index kSearchRows = 2000;
+constexpr Index kFitRows = 200'000;
+// With more rows than this, the choice of discrete or continuous time stands.
+constexpr Index kUndecidedRows = 4000;
+
+// The classical Runge-Kutta method.
+constexpr std::array<double, 4> kAdvance = {0, 0.5, 0.5, 1};
+constexpr std::array<double, 4> kWeights = {1. / 6, 1. / 3, 1. / 3, 1. / 6};
+
+// The states at which a step evaluates the rate, and then the next state.
+std::vector<Nodes> AddStages(const Description& plant, const Expansion& rate,
+                             const Nodes& x, const Nodes& u, Graph& graph) {
+  std::vector<Nodes> stages;
+  Nodes next = x;
+  Nodes slope;
+  for (size_t k = 0; k < kWeights.size(); ++k) {
+    stages.push_back(k == 0 ? x : graph.AddScaled(x, kAdvance[k], slope));
+    slope = rate.Add(plant, Join(stages.back(), u), graph);
+    next = graph.AddScaled(next, kWeights[k], slope);
+  }
+  stages.push_back(next);
+  return stages;
+}
+
+ExpansionProblem DiscreteProblem(const Description& plant,
+                                 std::span<const std::string> basis,
+                                 const Transitions& data, Index max_rows) {
+  const auto [rows, pairs] = Arrange(data, max_rows);
+  const Matrix states = Pick(data.states, rows);
+  ExpansionProblem problem{
+      .plant = &plant,
+      .basis = basis,
+      .plain = {Term()},
+      .points = {Beside(states, Applied(plant, Pick(data.actions, rows)))},
+      .targets = Pick(data.next, rows) - states,
+      .pairs = pairs};
+  for (const std::string& deviation : DeviationExpressions(plant)) {
+    problem.plain.push_back({deviation});
+  }
+  for (const std::string& term : basis) problem.plain.push_back({term});
+  return problem;
+}
+
+// With its stages held fixed, a Runge-Kutta step is linear in the coefficients.
+// They come from `rate`, or else lie on the line to the next state. Fitting and
+// moving the stages in turn converges on the rate that matches the data.
+ExpansionProblem ContinuousProblem(ExpansionProblem problem,
+                                   const Expansion* rate) {
+  const Description& plant = *problem.plant;
+  const Matrix z = problem.points[0];
+  const Index n = plant.n();
+  problem.weights.assign(kWeights.begin(), kWeights.end());
+  problem.points.assign(kWeights.size(), z);
+  Matrix stages;
+  if (rate != nullptr) {
+    stages = RowFunction(z.cols(), [&](Graph& graph, const Nodes& in) {
+      const std::vector<Nodes> at = AddStages(plant, *rate, Slice(in, 0, n),
+                                              Slice(in, n, plant.p()), graph);
+      return Join(Join(at[1], at[2]), at[3]);
+    })(z);
+  }
+  for (Index k = 1; k < std::ssize(kWeights); ++k) {
+    auto states = problem.points[k].leftCols(n);
+    if (rate != nullptr && stages.allFinite()) {
+      states = stages.middleCols((k - 1) * n, n);
+    } else {
+      states += kAdvance[k] * problem.targets;
+    }
+  }
+  return problem;
+}
+
+ExpansionFit Converge(const ExpansionProblem& discrete, ExpansionFit fit,
+                      int passes) {
+  for (int pass = 0; pass < passes; ++pass) {
+    fit = FitExpansion(ContinuousProblem(discrete, &fit.expansion),
+                       fit.expansion.picked);
+  }
+  return fit;
+}
+
+ExpansionFit Search(const ExpansionProblem& discrete, bool continuous,
+                    const std::optional<Dynamics>& previous, uint64_t seed) {
+  const bool warm = previous && previous->continuous == continuous;
+  ExpansionFit fit{warm ? previous->change : Expansion(),
+                   std::numeric_limits<double>::infinity()};
+  if (continuous && !warm) {
+    fit = FitExpansion(ContinuousProblem(discrete, nullptr), {});
+  }
+  for (int round = 0; round < (warm ? 2 : 3); ++round) {
+    const Terms before = fit.expansion.picked;
+    fit = GrowExpansion(
+        continuous ? ContinuousProblem(discrete, &fit.expansion) : discrete,
+        before, DeriveSeed(seed, round));
+    if (continuous) fit = Converge(discrete, std::move(fit), 3);
+    if (fit.exact || fit.expansion.picked == before) break;
+  }
+  return fit;
+}
+
+// The sum over the states of the log of the squared error in a whole step.
+double StepError(const Description& plant, const Dynamics& dynamics,
+                 const Transitions& data) {
+  const Vector error = ColumnRms(Residuals(plant, dynamics, data));
+  const Vector floor = 1e-4 * ColumnRms(data.next - data.states);
+  return (error + floor).cwiseMax(1e-300).array().log().sum();
+}
+
+}  // namespace
+
+Nodes Dynamics::Add(const Description& plant, const Nodes& x, const Nodes& u,
+                    Graph& graph) const {
+  if (continuous) return AddStages(plant, change, x, u, graph).back();
+  return graph.AddScaled(x, 1, change.Add(plant, Join(x, u), graph));
+}
+
+Dynamics FitDynamics(const Description& plant,
+                     std::span<const std::string> basis,
+                     const Transitions& data,
+                     const std::optional<Dynamics>& previous, uint64_t seed) {
+  const Index unknowns = plant.n() + plant.p() + std::ssize(basis);
+  const Index search_rows = std::max(kSearchRows, 4 * unknowns);
+  const ExpansionProblem problem =
+      DiscreteProblem(plant, basis, data, search_rows);
+  const bool decided = previous && data.rows() > kUndecidedRows;
+  bool continuous = decided && previous->continuous;
+  ExpansionFit fit = Search(problem, continuous, previous, seed);
+  const bool linear = fit.expansion.picked.empty() && basis.empty();
+  if (!decided && !linear && !(fit.exact && fit.expansion.picked.empty())) {
+    ExpansionFit other = Search(problem, true, previous, seed);
+    // Stages that haven't converged flatter the criterion, so check the step.
+    continuous = other.criterion < fit.criterion &&
+                 StepError(plant, {other.expansion, true}, data) <
+                     StepError(plant, {fit.expansion, false}, data) + 0.1;
+    if (continuous) fit = std::move(other);
+  }
+  if (data.rows() > search_rows) {
+    const ExpansionProblem all = DiscreteProblem(plant, basis, data, kFitRows);
+    fit = continuous ? Converge(all, std::move(fit), 1)
+                     : FitExpansion(all, fit.expansion.picked);
+  }
+  return {fit.expansion, continuous};
+}
+
+Matrix Residuals(const Description& plant, const Dynamics& dynamics,
+                 const Transitions& data) {
+  const Index n = plant.n();
+  const RowFunction step(n + plant.p(), [&](Graph& graph, const Nodes& z) {
+    return dynamics.Add(plant, Slice(z, 0, n), Slice(z, n, plant.p()), graph);
+  });
+  return data.next - step(Beside(data.states, Applied(plant, data.actions)));
+}
+
+LinearFit Tangent(const Description& plant, const Dynamics& dynamics,
+                  LinearFit fit) {
+  const Index n = plant.n();
+  const Index p = plant.p();
+  const Matrix slopes = Jacobian(
+      [&](Graph& graph, const Nodes& z) {
+        return dynamics.Add(plant, Slice(z, 0, n), Slice(z, n, p), graph);
+      },
+      Above(ToVector(plant.setpoint), ToVector(plant.trim)));
+  // A term such as sqrt(x) at 0 has no tangent, and the wider fit then serves.
+  if (slopes.allFinite()) {
+    fit.a = slopes.leftCols(n);
+    fit.b = slopes.rightCols(p);
+  }
+  fit.c.setZero();
+  return fit;
+}
+
+}  // namespace nlq

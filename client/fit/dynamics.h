@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "client/fit/expansion.h"
+#include "client/fit/linear_fit.h"
+#include "client/fit/transitions.h"
+
+namespace nlq {
+
+// A nonlinear model of one step, without its noise.
+struct Dynamics {
+  // The change in the state over a step or, if `continuous`, its rate of
+  // change, to be integrated by one Runge-Kutta step. Physical laws have few
+  // terms in continuous time, and many once sampled.
+  Expansion change;
+  bool continuous = false;
+
+  // The next state, for physical states `x` and applied actions `u`.
+  Nodes Add(const Description& plant, const Nodes& x, const Nodes& u,
+            Graph& graph) const;
+};
+
+// The search for terms goes on from those of `previous`, a fit on the same
+// basis, which must be known to parse.
+Dynamics FitDynamics(const Description& plant,
+                     std::span<const std::string> basis,
+                     const Transitions& data,
+                     const std::optional<Dynamics>& previous, uint64_t seed);
+
+// What the model leaves unexplained of each row's next state.
+Matrix Residuals(const Description& plant, const Dynamics& dynamics,
+                 const Transitions& data);
+
+// `fit`, with the model's tangent at the operating point for A and B, and C =
+// 0.
+LinearFit Tangent(const Description& plant, const Dynamics& dynamics,
+                  LinearFit fit);
+
+}  // namespace nlq

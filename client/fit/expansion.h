@@ -1,0 +1,56 @@
+// Functions of the states and actions, fitted as sparse sums of terms.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "client/fit/matrix.h"
+#include "client/fit/terms.h"
+#include "common/compute/graph.h"
+#include "common/description.h"
+
+namespace nlq {
+
+struct Expansion {
+  Terms plain;          // Those that any such function may be expected to have.
+  Terms picked;         // Those that the data called for.
+  Matrix coefficients;  // Outputs x terms, the plain ones first.
+  // Picked terms are held at their value at the edge of this range, a little
+  // wider than the data's, since high powers extrapolate wildly.
+  Vector low, high;
+
+  // The outputs at `z`: the physical states, then the actions.
+  Nodes Add(const Description& plant, const Nodes& z, Graph& graph) const;
+  Nodes Clip(const Nodes& z, Graph& graph) const;
+};
+
+// Each row of `targets` is to be matched by the weighted sum of the expansion
+// over that row of each of `points`. Rows come as in an Arrangement.
+struct ExpansionProblem {
+  const Description* plant;
+  std::span<const std::string> basis;
+  Terms plain;
+  std::vector<Matrix> points;
+  std::vector<double> weights = {1};
+  Matrix targets;
+  Index pairs = 0;
+  // If not empty, a row of these for each target: see Instruments.
+  Matrix instruments;
+};
+
+struct ExpansionFit {
+  Expansion expansion;
+  double criterion;  // These two are as in Regression.
+  bool exact;
+};
+
+// Fits the plain terms and those of `picked` that prove their worth.
+ExpansionFit FitExpansion(const ExpansionProblem& problem, const Terms& picked);
+
+// The same, after one round of looking for more terms.
+ExpansionFit GrowExpansion(const ExpansionProblem& problem, Terms picked,
+                           uint64_t seed);
+
+}  // namespace nlq

@@ -1,0 +1,69 @@
+#include "client/fit/graph_values.h"
+
+#include <algorithm>
+
+#include "common/compute/pullback.h"
+
+namespace nlq {
+
+RowFunction::RowFunction(Index inputs, GraphFunction function) {
+  Graph graph;
+  const Nodes outputs =
+      function(graph, graph.Inputs(0, static_cast<int>(inputs)));
+  tape_ = Tape(graph, {outputs});
+  outputs_ = std::ssize(outputs);
+}
+
+Matrix RowFunction::operator()(const Matrix& inputs) const {
+  Matrix outputs(inputs.rows(), outputs_);
+  std::vector<Row> in(inputs.cols());
+  std::vector<Row> out(outputs_);
+  for (Index first = 0; first < inputs.rows(); first += kLanes) {
+    LoadTile(inputs, first, in.data());
+    tape_.Run({in.data()}, {out.data()});
+    StoreTile(out.data(), first, outputs);
+  }
+  return outputs;
+}
+
+Matrix Jacobian(GraphFunction function, const Vector& point) {
+  Graph probe;
+  const Index size = point.size();
+  const Index count =
+      std::ssize(function(probe, probe.Inputs(0, static_cast<int>(size))));
+  // Row i carries the point, and the weights that select output i.
+  const RowFunction rows(size + count, [&](Graph& graph, const Nodes& inputs) {
+    const Nodes variables = Slice(inputs, 0, size);
+    return Pullback(graph, function(graph, variables),
+                    Slice(inputs, size, count), variables);
+  });
+  return rows(Beside(point.transpose().replicate(count, 1),
+                     Matrix::Identity(count, count)));
+}
+
+void LoadTile(const Matrix& matrix, Index first, Row* tile) {
+  const Index count = std::min<Index>(kLanes, matrix.rows() - first);
+  for (Index j = 0; j < matrix.cols(); ++j) {
+    double* lanes = tile[j].lane;
+    std::copy_n(&matrix.coeffRef(first, j), count, lanes);
+    std::fill(lanes + count, lanes + kLanes, lanes[count - 1]);
+  }
+}
+
+void StoreTile(const Row* tile, Index first, Matrix& matrix) {
+  const Index count = std::min<Index>(kLanes, matrix.rows() - first);
+  for (Index j = 0; j < matrix.cols(); ++j) {
+    std::copy_n(tile[j].lane, count, &matrix(first, j));
+  }
+}
+
+Nodes Join(Nodes first, const Nodes& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+Nodes Slice(const Nodes& nodes, Index first, Index count) {
+  return {nodes.begin() + first, nodes.begin() + first + count};
+}
+
+}  // namespace nlq

@@ -1,0 +1,102 @@
+#include "client/fit/linear_fit.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "client/fit/regression.h"
+#include "common/features.h"
+
+namespace nlq {
+namespace {
+
+constexpr Index kMaxRows = 20'000;
+
+// Copies of the cost fit's rows cost more than they tell.
+Index CostRows(Index size) {
+  return std::max<Index>(4000, RowsForCrossTerms(size) * 5 / 4);
+}
+
+}  // namespace
+
+absl::StatusOr<LinearFit> FitLinear(const Description& plant,
+                                    std::span<const std::string> basis,
+                                    const Transitions& data) {
+  const Index n = plant.n();
+  const Index p = plant.p();
+  const Index d = std::ssize(basis);
+  const auto [rows, pairs] = Arrange(data, kMaxRows);
+  const Matrix states = Pick(data.states, rows);
+  NLQ_ASSIGN_OR_RETURN(const std::vector<double> values,
+                       EvaluateFeatures(plant, basis, ToRows(states)));
+  const Matrix features = FromRows(values, n + d);
+  for (Index k = 0; k < d; ++k) {
+    if (!features.col(n + k).allFinite()) {
+      return Failure("the basis term '", basis[k],
+                     "' is not finite at a state that the plant visits; "
+                     "replace it with --basis");
+    }
+  }
+  const Matrix applied =
+      Deviations(Applied(plant, Pick(data.actions, rows)), plant.trim);
+  // The constant keeps a drift out of A, where the basis doesn't.
+  const Matrix columns =
+      Beside(Beside(applied, features), Matrix::Ones(states.rows(), 1));
+  const Regression regression(columns, Pick(data.next, rows) - states, pairs,
+                              columns.cols());
+  const Matrix& found = regression.coefficients();
+
+  const Matrix z = Beside(Deviations(data.states, plant.setpoint),
+                          Deviations(data.actions, plant.trim));
+  const std::vector<int> cost_rows = Arrange(data, CostRows(n + p)).rows;
+  const Vector action_scale = ColumnRms(applied);
+  return LinearFit{
+      .a = found.middleCols(p, n) + Matrix::Identity(n, n),
+      .b = found.leftCols(p),
+      .c = found.middleCols(p + n, d),
+      .cost = FitQuadraticCost(Pick(z, cost_rows), Pick(data.costs, cost_rows)),
+      .scale =
+          Above(StateScale(plant, data),
+                Vector((action_scale.array() > 0).select(action_scale, 1))),
+      .misfit = regression.misfit(),
+      .exact = regression.exact()};
+}
+
+absl::StatusOr<LqrSolution> Regulate(const LinearFit& fit) {
+  const Index n = fit.b.rows();
+  const Index p = fit.b.cols();
+  const auto x = fit.scale.head(n).asDiagonal();
+  const auto u = fit.scale.tail(p).asDiagonal();
+  Matrix w = fit.scale.asDiagonal() * fit.cost.weights * fit.scale.asDiagonal();
+  // A weight that is lost in the fit's error is given the benefit of the doubt.
+  const double size = w.norm() > 0 ? w.norm() : 1;
+  const double doubt = fit.cost.exact ? 0 : 0.03 * fit.cost.residual;
+  w.diagonal() = w.diagonal().cwiseMax(std::max(doubt, 1e-13 * size));
+  const Matrix root = SquareRoot(w);
+  w = root * root.transpose();
+  w.diagonal().tail(p) *= 1 + 1e-10;
+  NLQ_ASSIGN_OR_RETURN(LqrSolution solution,
+                       SolveRiccati({.a = x.inverse() * fit.a * x,
+                                     .b = x.inverse() * fit.b * u,
+                                     .q = w.topLeftCorner(n, n),
+                                     .r = w.bottomRightCorner(p, p),
+                                     .n = w.topRightCorner(n, p)}));
+  solution.gain = u * solution.gain * x.inverse();
+  solution.value = x.inverse() * solution.value * x.inverse();
+  solution.curvature = u.inverse() * solution.curvature * u.inverse();
+  return solution;
+}
+
+Matrix LinearGains(const LinearFit& fit, const LqrSolution& solution) {
+  const Matrix reach =
+      Solve(solution.curvature, fit.b.transpose() * solution.value);
+  return Beside(solution.gain, reach * fit.c);
+}
+
+int SettlingSteps(double radius) {
+  constexpr double kFewest = 20;
+  constexpr double kMost = 10'000;
+  const double steps = radius < 1 ? std::log(0.01) / std::log(radius) : kMost;
+  return static_cast<int>(std::ceil(std::clamp(steps, kFewest, kMost)));
+}
+
+}  // namespace nlq

@@ -1,0 +1,95 @@
+#include "client/fit/matrix.h"
+
+#include <Eigen/Eigenvalues>
+#include <Eigen/LU>
+#include <cmath>
+#include <limits>
+
+namespace nlq {
+namespace {
+
+using RowMajor =
+    Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+
+// V diag(values)^power, with rows scaled to match, for the eigenvalues of the
+// equilibrated `s` that are above `cutoff`.
+Matrix Root(const Matrix& s, double power, double cutoff) {
+  const Vector size = s.diagonal().cwiseMax(0).cwiseSqrt();
+  const Vector inverse = (size.array() > 0).select(size.cwiseInverse(), 0);
+  const Eigen::SelfAdjointEigenSolver<Matrix> eigen(
+      Matrix(inverse.asDiagonal() * s * inverse.asDiagonal()));
+  const Index kept = (eigen.eigenvalues().array() > cutoff).count();
+  const Vector roots = eigen.eigenvalues().tail(kept).array().pow(power);
+  return (power > 0 ? size : inverse).asDiagonal() *
+         eigen.eigenvectors().rightCols(kept) * roots.asDiagonal();
+}
+
+}  // namespace
+
+Matrix FromRows(std::span<const double> values, Index columns) {
+  return Eigen::Map<const RowMajor>(values.data(), std::ssize(values) / columns,
+                                    columns);
+}
+
+std::vector<double> ToRows(const Matrix& matrix) {
+  std::vector<double> values(matrix.size());
+  Eigen::Map<RowMajor>(values.data(), matrix.rows(), matrix.cols()) = matrix;
+  return values;
+}
+
+Vector ToVector(std::span<const double> values) {
+  return Eigen::Map<const Vector>(values.data(), std::ssize(values));
+}
+
+Matrix Beside(const Matrix& left, const Matrix& right) {
+  Matrix both(left.rows(), left.cols() + right.cols());
+  both.leftCols(left.cols()) = left;
+  both.rightCols(right.cols()) = right;
+  return both;
+}
+
+Matrix Above(const Matrix& top, const Matrix& bottom) {
+  if (top.rows() == 0) return bottom;
+  Matrix both(top.rows() + bottom.rows(), top.cols());
+  both.topRows(top.rows()) = top;
+  both.bottomRows(bottom.rows()) = bottom;
+  return both;
+}
+
+Matrix Deviations(const Matrix& rows, std::span<const double> origin) {
+  return rows.rowwise() - ToVector(origin).transpose();
+}
+
+Vector ColumnRms(const Matrix& matrix) {
+  return matrix.colwise().norm() /
+         std::sqrt(std::max(1.0, static_cast<double>(matrix.rows())));
+}
+
+Matrix Gram(const Matrix& a) {
+  Matrix lower = Matrix::Zero(a.cols(), a.cols());
+  if (a.size() > 0) {
+    lower.selfadjointView<Eigen::Lower>().rankUpdate(a.transpose());
+  }
+  return lower.selfadjointView<Eigen::Lower>();
+}
+
+Matrix Solve(const Matrix& a, const Matrix& b) {
+  return a.partialPivLu().solve(b);
+}
+
+double SpectralRadius(const Matrix& a) {
+  if (a.size() == 0) return 0;
+  if (!a.allFinite()) return std::numeric_limits<double>::infinity();
+  return Eigen::EigenSolver<Matrix>(a, /*computeEigenvectors=*/false)
+      .eigenvalues()
+      .cwiseAbs()
+      .maxCoeff();
+}
+
+Matrix SquareRoot(const Matrix& s) { return Root(s, 0.5, 0); }
+
+Matrix InverseRoot(const Matrix& s, double cutoff) {
+  return Root(s, -0.5, cutoff);
+}
+
+}  // namespace nlq

@@ -1,0 +1,44 @@
+// Dense linear algebra for the learner. Decompositions are slow to compile, so
+// each is behind a plain function.
+#pragma once
+
+#include <Eigen/Core>
+#include <span>
+#include <vector>
+
+namespace nlq {
+
+using Matrix = Eigen::MatrixXd;
+using Vector = Eigen::VectorXd;
+using Eigen::Index;
+
+// From and to a flat array that holds a matrix row by row.
+Matrix FromRows(std::span<const double> values, Index columns);
+std::vector<double> ToRows(const Matrix& matrix);
+Vector ToVector(std::span<const double> values);
+
+Matrix Beside(const Matrix& left, const Matrix& right);
+Matrix Above(const Matrix& top, const Matrix& bottom);
+// Each row of `rows`, less `origin`.
+Matrix Deviations(const Matrix& rows, std::span<const double> origin);
+// The root mean square of each column.
+Vector ColumnRms(const Matrix& matrix);
+// a' a.
+Matrix Gram(const Matrix& a);
+
+// The x with a x = b, for a square a. Not finite if a is singular.
+Matrix Solve(const Matrix& a, const Matrix& b);
+
+// The largest modulus of an eigenvalue: 0 if `a` is empty, and infinite if it
+// isn't finite.
+double SpectralRadius(const Matrix& a);
+
+// These take a symmetric s, and work on it scaled to a unit diagonal, so that
+// units don't matter. Directions in which it is then below `cutoff` are null.
+//
+// An F with F F' = s, negative directions left out.
+Matrix SquareRoot(const Matrix& s);
+// A W with W' s W = I, and a column for each direction that isn't null.
+Matrix InverseRoot(const Matrix& s, double cutoff);
+
+}  // namespace nlq

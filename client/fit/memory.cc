@@ -1,0 +1,56 @@
+#include "client/fit/memory.h"
+
+#include <absl/strings/str_cat.h>
+
+#include "client/fit/regression.h"
+
+namespace nlq {
+namespace {
+
+constexpr Index kMaxRows = 4000;
+// An error matters from this share of a state's change in a step, and is
+// explained if less than kLeft of it remains.
+constexpr double kMatters = 0.02;
+constexpr double kLeft = 0.5;
+
+}  // namespace
+
+std::optional<std::string> DiagnoseMemory(const Description& plant,
+                                          const Transitions& data,
+                                          const Matrix& residuals) {
+  const Arrangement arranged = Arrange(data, kMaxRows, /*first_time=*/1);
+  const std::vector<int>& rows = arranged.rows;
+  if (std::ssize(rows) < 6 * (plant.n() + plant.p()) ||
+      !residuals.allFinite()) {
+    return std::nullopt;
+  }
+  const Matrix states = Deviations(data.states, plant.setpoint);
+  const Matrix actions = Deviations(Applied(plant, data.actions), plant.trim);
+  Matrix columns = Matrix::Ones(std::ssize(rows), 1);
+  const auto misfit_with = [&](const Matrix& more) {
+    columns = Beside(columns, more);
+    return Regression(columns, Pick(residuals, rows), arranged.pairs,
+                      columns.cols())
+        .misfit();
+  };
+  const Vector now = misfit_with(Pick(Beside(states, actions), rows));
+  const Vector with_action = misfit_with(Pick(actions, rows, 1));
+  const Vector with_state = misfit_with(Pick(states, rows, 1));
+  const Vector change = ColumnRms(Pick(data.next - data.states, rows));
+  for (int i = 0; i < plant.n(); ++i) {
+    if (!(now[i] > kMatters * change[i] && with_state[i] < kLeft * now[i])) {
+      continue;
+    }
+    const bool delay =
+        with_action[i] < 0.1 * now[i] || with_action[i] < 2 * with_state[i];
+    return absl::StrCat(
+        "'", plant.states[i], "' depends on the step before, so the likely ",
+        delay ? "cause is an action that is delayed by a step; report the "
+                "previous action as a state"
+              : "cause is a state that isn't measured, such as a speed or an "
+                "actuator's lag or delay; report it too");
+  }
+  return std::nullopt;
+}
+
+}  // namespace nlq

@@ -1,0 +1,80 @@
+#include "client/fit/quadratic_cost.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+#include <vector>
+
+namespace nlq {
+namespace {
+
+constexpr Index kMaxProducts = 4000;
+
+struct Candidate {
+  QuadraticCost cost;
+  double criterion;  // Schwarz's.
+};
+
+Candidate Fit(const Matrix& z, const Vector& costs, bool cross_terms) {
+  const Index size = z.cols();
+  std::vector<std::pair<Index, Index>> products;
+  for (Index i = 0; i < size; ++i) {
+    for (Index j = cross_terms ? 0 : i; j <= i; ++j)
+      products.emplace_back(i, j);
+  }
+  const Index count = std::ssize(products);
+  Matrix columns(z.rows(), count + size + 1);
+  for (Index k = 0; k < count; ++k) {
+    columns.col(k) =
+        z.col(products[k].first).cwiseProduct(z.col(products[k].second));
+  }
+  columns.middleCols(count, size) = z;
+  columns.rightCols(1).setOnes();
+  Vector scale = columns.colwise().norm();
+  scale = (scale.array() > 0).select(scale.cwiseInverse(), 0);
+  columns *= scale.asDiagonal();
+  // The ridge only settles directions that the data leave open.
+  Matrix gram = Gram(columns);
+  gram.diagonal().array() += 1e-13;
+  Vector solution = Solve(gram, columns.transpose() * costs);
+  const double squares = (columns * solution - costs).squaredNorm();
+  solution.array() *= scale.array();
+
+  QuadraticCost cost{Matrix::Zero(size, size), solution.segment(count, size),
+                     solution[count + size]};
+  for (Index k = 0; k < count; ++k) {
+    const auto [i, j] = products[k];
+    cost.weights(i, j) += solution[k] / 2;
+    cost.weights(j, i) += solution[k] / 2;
+  }
+  const auto rows = static_cast<double>(z.rows());
+  const auto unknowns = static_cast<double>(columns.cols());
+  cost.residual = std::sqrt(squares / std::max(1.0, rows - unknowns));
+  const double spread = (costs.array() - costs.mean()).matrix().norm();
+  cost.exact = rows > unknowns && std::sqrt(squares) <= 1e-6 * spread;
+  return {cost, 2 * rows * std::log(cost.residual) + unknowns * std::log(rows)};
+}
+
+}  // namespace
+
+Vector QuadraticCost::At(const Matrix& z) const {
+  return ((z * weights).cwiseProduct(z).rowwise().sum() + z * slope).array() +
+         level;
+}
+
+QuadraticCost FitQuadraticCost(const Matrix& z, const Vector& costs) {
+  const Candidate diagonal = Fit(z, costs, /*cross_terms=*/false);
+  const Index needed = RowsForCrossTerms(z.cols());
+  if (diagonal.cost.exact || needed == 0 || z.rows() < needed) {
+    return diagonal.cost;
+  }
+  const Candidate full = Fit(z, costs, /*cross_terms=*/true);
+  return full.criterion < diagonal.criterion ? full.cost : diagonal.cost;
+}
+
+Index RowsForCrossTerms(Index size) {
+  const Index unknowns = (size + 1) * (size + 2) / 2;
+  return unknowns > kMaxProducts ? 0 : unknowns + unknowns / 2 + 10;
+}
+
+}  // namespace nlq

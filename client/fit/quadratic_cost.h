@@ -1,0 +1,28 @@
+#pragma once
+
+#include "client/fit/matrix.h"
+
+namespace nlq {
+
+// A step's cost as z' W z + slope' z + level, for the n + p deviations
+// z = (x - setpoint, u - trim).
+struct QuadraticCost {
+  Matrix weights;  // W = [Q N; N' R].
+  Vector slope;
+  double level = 0;
+  double residual = 0;  // The root mean square error of the fit.
+  bool exact = false;   // Whether that is down to rounding.
+
+  // The cost of each row of `z`.
+  Vector At(const Matrix& z) const;
+};
+
+// Least squares on a row of `z` for each cost. W is diagonal unless the data
+// show cross terms.
+QuadraticCost FitQuadraticCost(const Matrix& z, const Vector& costs);
+
+// How many rows the fit needs to try cross terms among `size` deviations, or 0
+// if there would be too many.
+Index RowsForCrossTerms(Index size);
+
+}  // namespace nlq

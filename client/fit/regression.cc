@@ -1,0 +1,232 @@
+#include "client/fit/regression.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+
+#include "common/parallel.h"
+
+namespace nlq {
+namespace {
+
+// Squared t statistics that a column needs to stay.
+constexpr double kWeakEvidence = 3;
+constexpr double kStrongEvidence = 18;
+// Shares of a target's sum of squares: rounding, and too little to be worth a
+// picked column.
+constexpr double kRounding = 1e-22;
+constexpr double kNegligible = 1e-9;
+// A column is redundant if earlier ones leave less than this share of it.
+constexpr double kRedundant = 1e-11;
+constexpr double kMaxWeight = 1e8;
+constexpr Index kMaxPicked = 48;  // Columns a target, beyond the plain ones.
+
+// The sweep operator: brings column k into the regression (sign 1) or takes it
+// out (-1). With the target last, the block of the columns that are in is minus
+// their inverse Gram matrix, and the last column holds their coefficients.
+void Sweep(Matrix& s, Index k, double sign) {
+  const double pivot = s(k, k);
+  const Vector column = s.col(k);
+  const Vector scaled = column / pivot;
+  s.noalias() -= column * scaled.transpose();
+  s.col(k) = sign * scaled;
+  s.row(k) = sign * scaled.transpose();
+  s(k, k) = -1 / pivot;
+}
+
+double Needed(double variance, double total) {
+  return std::max(kStrongEvidence * variance, kNegligible * total);
+}
+
+}  // namespace
+
+Regression::Regression(const Matrix& columns, const Matrix& targets,
+                       Index pairs, Index plain)
+    : pairs_(pairs),
+      plain_(plain),
+      columns_(Rotate(columns)),
+      targets_(Rotate(targets)),
+      fits_(targets.cols()),
+      coefficients_(Matrix::Zero(targets.cols(), columns.cols())),
+      noise_(targets.cols()),
+      misfit_(targets.cols()) {
+  const Matrix both = Beside(columns_, targets_);
+  ParallelFor(2, [&](int part) {
+    if (part == 0) {
+      contrast_gram_ = Gram(both.topRows(pairs_));
+    } else {
+      level_gram_ = Gram(both.bottomRows(both.rows() - pairs_));
+    }
+  });
+  ParallelFor(static_cast<int>(targets.cols()), [&](int i) { Fit(i); });
+}
+
+Matrix Regression::Rotate(const Matrix& rows) const {
+  const auto first = rows.topRows(pairs_);
+  const auto second = rows.middleRows(pairs_, pairs_);
+  Matrix rotated = rows;
+  rotated.topRows(pairs_) = (first - second) / std::numbers::sqrt2;
+  rotated.middleRows(pairs_, pairs_) = (first + second) / std::numbers::sqrt2;
+  return rotated;
+}
+
+void Regression::Fit(Index target) {
+  Target& fit = fits_[target];
+  std::vector<int> all(columns_.cols());
+  std::iota(all.begin(), all.end(), 0);
+  // Starting from contrasts alone keeps clear of a fit that noisy sensors bias.
+  fit.weight = pairs_ > columns_.cols() ? kMaxWeight : 1;
+  Matrix swept;
+  for (int pass = 0; pass < 4; ++pass) {
+    const double weight = fit.weight;
+    swept = SolveOn(all, target);
+    Reweigh(target);
+    if (std::abs(std::log(fit.weight / weight)) < 1) break;
+  }
+  Prune(std::move(swept), target);
+  for (int pass = 0; pass < 2; ++pass) {
+    if (pass > 0) Reweigh(target);
+    SolveOn(std::vector<int>(fit.support), target);
+  }
+}
+
+// Fits the target to those of `columns` that aren't redundant, and returns
+// their swept Gram matrix.
+Matrix Regression::SolveOn(const std::vector<int>& columns, Index target) {
+  Target& fit = fits_[target];
+  std::vector<int> order = columns;
+  order.push_back(static_cast<int>(columns_.cols() + target));
+  Matrix s =
+      level_gram_(order, order) + fit.weight * contrast_gram_(order, order);
+  const Vector sizes = s.diagonal();
+  const Index last = s.rows() - 1;
+  std::vector<int> kept;
+  fit.support.clear();
+  coefficients_.row(target).setZero();
+  for (int k = 0; k < last; ++k) {
+    if (!(s(k, k) > kRedundant * sizes[k])) continue;
+    Sweep(s, k, 1);
+    kept.push_back(k);
+    fit.support.push_back(columns[k]);
+  }
+  fit.residual = targets_.col(target);
+  for (const int k : kept) {
+    coefficients_(target, columns[k]) = s(k, last);
+    fit.residual -= s(k, last) * columns_.col(columns[k]);
+  }
+  fit.total = sizes[last];
+  const double squares =
+      fit.residual.squaredNorm() +
+      (fit.weight - 1) * fit.residual.head(pairs_).squaredNorm();
+  const Index spare = std::max<Index>(1, targets_.rows() - std::ssize(kept));
+  fit.variance =
+      std::max(squares / static_cast<double>(spare), kRounding * fit.total);
+  fit.inverse = -s(kept, kept);
+  kept.push_back(static_cast<int>(last));
+  return s(kept, kept);
+}
+
+void Regression::Reweigh(Index target) {
+  Target& fit = fits_[target];
+  const Index rows = targets_.rows();
+  const Index size = std::ssize(fit.support);
+  const auto variance = [&](Index first, Index count, Index fitted) {
+    return (fit.residual.segment(first, count).squaredNorm() +
+            kRounding * targets_.col(target).squaredNorm()) /
+           static_cast<double>(std::max<Index>(1, count - fitted));
+  };
+  if (pairs_ <= size) {
+    noise_[target] = misfit_[target] = std::sqrt(variance(0, rows, size));
+    fit.weight = 1;
+    return;
+  }
+  const double level = variance(pairs_, rows - pairs_, size / 2);
+  const double contrast = variance(0, pairs_, size);
+  noise_[target] = std::sqrt(level);
+  misfit_[target] = std::sqrt(contrast);
+  fit.weight = contrast > 0 ? std::clamp(level / contrast, 1.0, kMaxWeight) : 1;
+}
+
+// Backward elimination: drops the weakest column until all have their evidence.
+void Regression::Prune(Matrix swept, Index target) {
+  Target& fit = fits_[target];
+  const Index last = swept.rows() - 1;
+  std::vector<int> in(last);
+  std::iota(in.begin(), in.end(), 0);
+  const auto is_picked = [&](int k) { return fit.support[k] >= plain_; };
+  const auto strength = [&](int k) {
+    return swept(k, last) * swept(k, last) / std::abs(swept(k, k)) /
+           (is_picked(k) ? Needed(fit.variance, fit.total)
+                         : kWeakEvidence * fit.variance);
+  };
+  while (!in.empty()) {
+    const bool crowded = std::ranges::count_if(in, is_picked) > kMaxPicked;
+    const auto weakest = std::ranges::min_element(in, {}, [&](int k) {
+      return std::pair(crowded && !is_picked(k), strength(k));
+    });
+    if (!crowded && strength(*weakest) >= 1) break;
+    Sweep(swept, *weakest, -1);
+    in.erase(weakest);
+  }
+  for (int& k : in) k = fit.support[k];
+  fit.support = in;
+}
+
+bool Regression::exact() const {
+  const bool contrasts = pairs_ > columns_.cols();
+  const Vector size =
+      ColumnRms(targets_.topRows(contrasts ? pairs_ : targets_.rows()));
+  const Vector bound = 1e-6 * size + 1e-8 * ColumnRms(targets_);
+  return (misfit_.array() <= bound.array()).all();
+}
+
+double Regression::Criterion() const {
+  const auto contrasts = static_cast<double>(pairs_);
+  const double levels = static_cast<double>(targets_.rows()) - contrasts;
+  double criterion = 0;
+  for (Index i = 0; i < targets_.cols(); ++i) {
+    const double floor = kNegligible * targets_.col(i).squaredNorm() / levels;
+    if (floor == 0) continue;
+    criterion += levels * std::log(noise_[i] * noise_[i] + floor) +
+                 contrasts * std::log(misfit_[i] * misfit_[i] + floor) +
+                 kStrongEvidence * static_cast<double>(fits_[i].support.size());
+  }
+  return criterion;
+}
+
+Matrix Regression::Evidence(const Matrix& candidates) const {
+  const Matrix rotated = Rotate(candidates);
+  const Index levels = rotated.rows() - pairs_;
+  const auto contrast = rotated.topRows(pairs_);
+  const auto level = rotated.bottomRows(levels);
+  const Matrix contrast_overlap =
+      columns_.topRows(pairs_).transpose() * contrast;
+  const Matrix level_overlap = columns_.bottomRows(levels).transpose() * level;
+  const Vector contrast_size = contrast.colwise().squaredNorm();
+  const Vector level_size = level.colwise().squaredNorm();
+  Matrix evidence(candidates.cols(), targets_.cols());
+  for (Index i = 0; i < targets_.cols(); ++i) {
+    const Target& fit = fits_[i];
+    const Matrix overlap = Matrix(
+        level_overlap + fit.weight * contrast_overlap)(fit.support, Eigen::all);
+    const Vector size = level_size + fit.weight * contrast_size;
+    const Vector explained =
+        overlap.cwiseProduct(fit.inverse * overlap).colwise().sum();
+    Vector weighted = fit.residual;
+    weighted.head(pairs_) *= fit.weight;
+    const Vector match = rotated.transpose() * weighted;
+    for (Index c = 0; c < candidates.cols(); ++c) {
+      const double fresh = size[c] - explained[c];
+      const double strength =
+          match[c] * match[c] / fresh / Needed(fit.variance, fit.total);
+      evidence(c, i) =
+          fresh > 100 * kRedundant * size[c] && std::isfinite(strength)
+              ? strength
+              : 0;
+    }
+  }
+  return evidence;
+}
+
+}  // namespace nlq

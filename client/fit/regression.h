@@ -1,0 +1,67 @@
+#pragma once
+
+#include <vector>
+
+#include "client/fit/matrix.h"
+
+namespace nlq {
+
+// Sparse least squares for several targets, each of which keeps only the
+// columns that it needs. Columns may be redundant, and of any scale.
+//
+// Rows come as in an Arrangement. Each pair of twins is turned into a level
+// (their sum) and a contrast (their difference), and contrasts are weighted by
+// how much less noisy they prove to be. So noise that a seed replays, in the
+// plant or in its sensors, neither blurs nor biases the fit.
+class Regression {
+ public:
+  // The first `plain` columns stay on weak evidence. The others are taken to be
+  // the pick of many, and need strong evidence.
+  Regression(const Matrix& columns, const Matrix& targets, Index pairs,
+             Index plain);
+
+  // Targets x columns, with 0 for a column that was dropped.
+  const Matrix& coefficients() const { return coefficients_; }
+
+  // For each target, the root mean square residual of the levels, and of the
+  // contrasts (or of the levels again, if there are too few).
+  const Vector& noise() const { return noise_; }
+  const Vector& misfit() const { return misfit_; }
+  // Whether every misfit is down to rounding.
+  bool exact() const;
+  // An information criterion: the lower, the better the fit for its size.
+  double Criterion() const;
+
+  // Candidates x targets: how far adding each candidate column would be past
+  // the evidence that it needs. Above 1, it would stay.
+  Matrix Evidence(const Matrix& candidates) const;
+
+ private:
+  struct Target {
+    std::vector<int> support;
+    Matrix inverse;       // Of the support's weighted Gram matrix.
+    double weight = 1;    // Of a contrast, against a level's 1.
+    double variance = 0;  // Of a weighted residual.
+    double total = 0;     // The target's weighted sum of squares.
+    Vector residual;
+  };
+
+  Matrix Rotate(const Matrix& rows) const;
+  void Fit(Index target);
+  Matrix SolveOn(const std::vector<int>& columns, Index target);
+  void Reweigh(Index target);
+  void Prune(Matrix swept, Index target);
+
+  Index pairs_;
+  Index plain_;
+  Matrix columns_;  // Contrasts first, then levels.
+  Matrix targets_;
+  Matrix contrast_gram_;  // Of the columns and the targets side by side.
+  Matrix level_gram_;
+  std::vector<Target> fits_;
+  Matrix coefficients_;
+  Vector noise_;
+  Vector misfit_;
+};
+
+}  // namespace nlq

@@ -1,0 +1,210 @@
+#include "client/learn/settling.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "client/fit/matrix.h"
+#include "client/statistics.h"
+
+namespace nlq {
+namespace {
+
+// As shares of how far each state typically strays early in an episode.
+constexpr double kArrived = 1e-2;     // As good as at the setpoint.
+constexpr double kNegligible = 1e-3;  // Too small to follow.
+constexpr double kStill = 1e-4;       // No movement.
+
+double Median(std::vector<double> values) {
+  const auto middle = values.begin() + (std::ssize(values) - 1) / 2;
+  std::ranges::nth_element(values, middle);
+  return *middle;
+}
+
+// The episodes that ran their full time, about the setpoint and free of units.
+struct Paths {
+  Vector scale;
+  Vector start_extent;
+  std::vector<Matrix> late;  // The second half of each, a state a column.
+};
+
+Paths ScaledPaths(const Description& plant, const RolloutResult& recorded,
+                  int horizon) {
+  const int n = plant.n();
+  const Vector setpoint = ToVector(plant.setpoint);
+  int steps = horizon;
+  std::vector<int> whole;
+  for (int e = 0; e < recorded.episodes(); ++e) {
+    if (!RanFullTime(recorded.endings[e]) || recorded.steps[e] == 0) continue;
+    whole.push_back(e);
+    steps = std::min(steps, recorded.steps[e]);
+  }
+  Paths paths{.scale = Vector::Ones(n), .start_extent = Vector::Zero(n)};
+  std::vector<std::vector<double>> peaks(n);
+  for (const int e : whole) {
+    const Matrix path = Eigen::Map<const Matrix>(
+                            &recorded.states[e * (horizon + size_t{1}) * n], n,
+                            recorded.steps[e] + 1)
+                            .colwise() -
+                        setpoint;
+    for (int i = 0; i < n; ++i) {
+      peaks[i].push_back(path.row(i).head(steps / 2 + 1).cwiseAbs().maxCoeff());
+    }
+    paths.start_extent = paths.start_extent.cwiseMax(path.col(0).cwiseAbs());
+    paths.late.emplace_back(path.rightCols(steps - steps / 2 + 1));
+  }
+  for (int i = 0; i < n && !whole.empty(); ++i) {
+    if (const double peak = Median(peaks[i]); peak > 0) paths.scale(i) = peak;
+  }
+  paths.start_extent.array() /= paths.scale.array();
+  for (Matrix& path : paths.late) path.array().colwise() /= paths.scale.array();
+  return paths;
+}
+
+// An affine map from a state to the one an eighth of an episode later. Over so
+// many steps a stable loop forgets where it was, however noisy it is, while a
+// limit cycle does not.
+class Trend {
+ public:
+  explicit Trend(const std::vector<Matrix>& paths)
+      : lag_(std::max<Index>(1, (paths[0].cols() - 1) / 4)),
+        pairs_(paths[0].cols() - lag_) {
+    Matrix before(paths[0].rows(), pairs_ * std::ssize(paths));
+    Matrix after(before.rows(), before.cols());
+    for (Index e = 0; e < std::ssize(paths); ++e) {
+      before.middleCols(e * pairs_, pairs_) = paths[e].leftCols(pairs_);
+      after.middleCols(e * pairs_, pairs_) = paths[e].rightCols(pairs_);
+    }
+    before.colwise() -= Vector(before.rowwise().mean());
+    after.colwise() -= Vector(after.rowwise().mean());
+    const auto samples = static_cast<double>(before.cols());
+    const Matrix moments = Gram(before.transpose()) / samples;
+    const Vector moves =
+        (moments.diagonal().array() > kNegligible * kNegligible).cast<double>();
+    if (moves.isZero()) return;
+    whiten_ = InverseRoot(moves.asDiagonal() * moments * moves.asDiagonal(),
+                          kNegligible * kNegligible / moments.maxCoeff())
+                  .transpose();
+    colour_ = moments * whiten_.transpose();
+    const Index kept = whiten_.rows();
+    if (kept == 0) return;
+
+    before = whiten_ * before;
+    after = whiten_ * after;
+    map_ = after * before.transpose() / samples;
+    growth_ = SpectralRadius(map_);
+    const Matrix slowest = SlowestMode();
+    const double unexplained =
+        (slowest * (after - map_ * before)).squaredNorm() /
+        (slowest * before).squaredNorm();
+    // Pairs that overlap are not independent, and the fit has used some up.
+    const double independent = samples / static_cast<double>(lag_);
+    const double spare =
+        std::max(1 - static_cast<double>(kept + 1) / samples, 0.0);
+    if (std::isfinite(unexplained))
+      margin_ = 2 * std::sqrt(unexplained / independent / spare);
+  }
+
+  // Rounding leaves a loop that only keeps its size on either side of 1.
+  bool Decays() const { return growth_ + margin_ < 1 - 1e-9; }
+  bool GrowsBy(double factor) const { return growth_ - margin_ > factor; }
+
+  // Where a path will come to rest, if the loop decays.
+  Vector RestOf(const Matrix& path) const {
+    Vector rest = path.rightCols(pairs_).rowwise().mean();
+    if (map_.size() == 0) return rest;
+    // Sums G + G^2 + ... of the latest move, doubling the terms each time.
+    Vector remaining =
+        map_ * (whiten_ * (rest - path.leftCols(pairs_).rowwise().mean()));
+    Matrix power = map_;
+    for (int i = 0; i < kSquarings && power.norm() > 1e-9; ++i) {
+      remaining += power * remaining;
+      power *= power;
+    }
+    return rest + colour_ * remaining;
+  }
+
+ private:
+  static constexpr int kSquarings = 40;
+
+  // A high power of the map, which leaves only its slowest mode.
+  Matrix SlowestMode() const {
+    Matrix power = map_;
+    for (int i = 0; i < kSquarings; ++i) {
+      power.normalize();
+      power *= power;
+    }
+    return power;
+  }
+
+  Index lag_;
+  Index pairs_;
+  Matrix whiten_;  // To the directions that still move, and back.
+  Matrix colour_;
+  Matrix map_;
+  double growth_ = 0;
+  double margin_ = 0;  // Two standard errors of it.
+};
+
+std::vector<double> Offset(const std::vector<Vector>& rests,
+                           const Vector& scale) {
+  std::vector<double> offset;
+  for (int i = 0; i < scale.size() && !rests.empty(); ++i) {
+    RunningMean rest;
+    for (const Vector& point : rests) rest.Add(point(i));
+    const auto [mean, error] = rest.estimate();
+    const bool real = std::abs(mean) > std::max(kNegligible, 3.5 * error);
+    offset.push_back(real ? mean * scale(i) : 0);
+  }
+  return offset;
+}
+
+}  // namespace
+
+Settling MeasureSettling(const Description& plant,
+                         const RolloutResult& recorded, int horizon) {
+  Settling settling{.episodes = recorded.episodes()};
+  const Paths paths = ScaledPaths(plant, recorded, horizon);
+  if (paths.late.empty()) return settling;
+  std::vector<double> sizes;
+  for (const Matrix& path : paths.late) {
+    sizes.push_back(
+        path.rightCols((path.cols() + 1) / 2).cwiseAbs().maxCoeff());
+  }
+  const double runaway = std::max(5 * Median(sizes), 2.0);
+  const Vector first_end = paths.late[0].rightCols<1>();
+  const bool one_end = std::ranges::all_of(paths.late, [&](const Matrix& path) {
+    return (path.rightCols<1>() - first_end).cwiseAbs().maxCoeff() < 0.1;
+  });
+
+  std::vector<Vector> rests;
+  std::vector<Matrix> moving;
+  for (size_t e = 0; e < paths.late.size(); ++e) {
+    const Matrix& path = paths.late[e];
+    const Vector end = path.rightCols<1>();
+    if (sizes[e] > runaway) {
+      settling.doubtful = true;
+    } else if (sizes[e] <= kArrived ||
+               (path.colwise() - end).cwiseAbs().maxCoeff() <= kStill) {
+      const bool near =
+          (end.array().abs() <= 1.5 * paths.start_extent.array() + 0.1).all();
+      if (near || one_end) rests.push_back(end);
+    } else {
+      moving.push_back(path);
+    }
+  }
+  if (!moving.empty()) {
+    const Trend trend(moving);
+    if (trend.Decays()) {
+      for (const Matrix& path : moving) rests.push_back(trend.RestOf(path));
+    } else {
+      settling.doubtful = !trend.GrowsBy(1.5);
+      if (!trend.GrowsBy(1))
+        settling.undecided = static_cast<int>(moving.size());
+    }
+  }
+  settling.settled = static_cast<int>(rests.size());
+  settling.offset = Offset(rests, paths.scale);
+  return settling;
+}
+
+}  // namespace nlq
