@@ -1,0 +1,42 @@
+// What the kinds of plant that run in worker processes share.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "common/file/field.h"
+#include "server/workers/options.h"
+#include "server/workers/wiring.h"
+
+namespace nlq {
+
+// What such a kind needs besides the file's keys.
+struct ExternalContext {
+  std::filesystem::path folder;  // Of the plant file; absolute.
+  WorkerOptions workers;
+};
+
+// The names that a simulator gives to what can be read and set. They may be any
+// text, such as `zone.TAir`, `der(x)` or `x[1]`.
+struct Variables {
+  std::vector<std::string> outputs;
+  std::vector<std::string> inputs;
+  // Whether the simulator trades whole vectors. The wiring then holds every
+  // variable, each input needs an action, and a list of as many new names
+  // renames the variables by position. If not, it holds only those in use.
+  bool vectors = false;
+};
+
+// Reads `states` and `actions` into the names of `plant`. Each is a list of the
+// simulator's names, or a map from the plant's names to them; there a state may
+// also be an expression in the outputs. A key that is absent takes every output
+// or input in order, under its own name if all of those are fit for one.
+absl::StatusOr<Wiring> ReadWiring(const Section& file,
+                                  const Variables& variables,
+                                  Description& plant);
+
+// Makes the plant's id depend on `code` too: the simulator's bytes or a digest.
+void ExtendPlantId(const std::string& code, Description& plant);
+
+}  // namespace nlq
