@@ -1,0 +1,185 @@
+"""Exported controllers, compiled and run against the learner's own actions."""
+
+import csv
+import ctypes
+import io
+import json
+import math
+import subprocess
+
+import numpy as np
+import pytest
+from programs import nlq
+
+STRICT_C = "-std=c99 -pedantic -Wall -Wextra -Wconversion -Wshadow -Wmissing-prototypes -Werror"
+PAIR = "states: [a, b]\nA: [[0, 0], [0, 0]]\nB: [[0], [0]]\nQ: 1\nR: 1\nhorizon: 1\n"
+
+
+def compile_c(policy):
+    source = policy.with_suffix(".c")
+    source.write_text(nlq("export", policy, "--to", "c").stdout, encoding="utf-8")
+    library = policy.with_suffix(".so")
+    command = ["cc", *STRICT_C.split(), "-O2", "-shared", "-fPIC", source, "-o", library, "-lm"]
+    subprocess.run(command, check=True)
+    function = ctypes.CDLL(library).nlq_control
+    actions = len(json.loads(policy.read_text())["K1"])
+
+    def control(x):
+        u = (ctypes.c_double * actions)()
+        function((ctypes.c_double * len(x))(*x), u)
+        return list(u)
+
+    return control
+
+
+def load_python(policy):
+    module = {}
+    exec(nlq("export", policy, "--to", "python").stdout, module)
+    return module["control"]
+
+
+def write_policy(path, **keys):
+    path.write_text(json.dumps(keys))
+    return path
+
+
+def simulate(server, policy, *flags):
+    text = nlq("simulate", server.address, policy, *flags, status=None).stdout
+    rows = csv.DictReader(io.StringIO(text.removeprefix("\ufeff")))
+    return [row for row in rows if not row["ending"]]
+
+
+def assert_learners_actions(policy, rows, states, actions):
+    """Returns those actions."""
+    assert rows
+    expected = np.array([[float(row[name]) for name in actions] for row in rows])
+    for control in compile_c(policy), load_python(policy):
+        got = [control([float(row[name]) for name in states]) for row in rows]
+        np.testing.assert_allclose(got, expected, rtol=1e-12, atol=1e-12)
+    return expected
+
+
+def run_random_policy(serve, folder, states, basis, **signals):
+    """Checks random gains on states that are mostly noise, and returns the actions."""
+    actions = ["return", "psi", "free"]
+    n, rng = len(states), np.random.default_rng(1)
+    shared = {"states": states, "actions": actions, "basis": basis, **signals}
+    plant = {"A": np.zeros((n, n)).tolist(), "B": np.zeros((n, 3)).tolist(), "Q": 1, "R": 1}
+    plant |= {"horizon": 50, "noise_std": 1, "initial_state": {"box": 2}}
+    server = serve(json.dumps(plant | shared, ensure_ascii=False))
+    gains = {"K1": rng.normal(size=(3, n)), "K2": rng.normal(size=(3, len(basis)))}
+    policy = write_policy(folder / "p.json", **shared, **{k: v.tolist() for k, v in gains.items()})
+    return assert_learners_actions(
+        policy, simulate(server, policy, "--episodes", 4), states, actions
+    )
+
+
+def test_every_function_about_an_operating_point_within_limits(serve, tmp_path):
+    basis = [
+        *(f"{name}(a - b/3)" for name in ["sin", "cos", "tanh", "exp", "abs", "atan", "sign"]),
+        *(f"{name}(a, -2*b)" for name in ["atan2", "min", "max"]),
+        *["tan(a/9)", "log(1 + b^2)", "sqrt(abs(a))", "abs(a)^1.5", "2**-b", "(3 + a^2)^-3"],
+        *["1", "-a^2", "1/2 - pi*b", "a*1e22/7e21", "123456789012345680000*b/1e20"],
+    ]
+    limit = {"min": [-3, None, None], "max": [4, 0.5, None]}
+    actions = run_random_policy(
+        serve,
+        tmp_path,
+        ["a", "b"],
+        basis,
+        setpoint=[1, -0.3],
+        trim=[2, 0.1, -7],
+        action_limit=limit,
+    )
+    assert (actions[:, 0].min(), actions[:, 0].max(), actions[:, 1].max()) == (-3, 4, 0.5)
+    assert ((actions[:, 0] > -3) & (actions[:, 0] < 4)).any()
+
+
+def test_states_named_like_keywords_and_library_functions(serve, tmp_path):
+    states = [
+        "int",
+        "double",
+        "lambda",
+        "def",
+        "None",
+        "x",
+        "u",
+        "t0",
+        "math",
+        "pow",
+        "fabs",
+        "y1",
+        "NAN",
+        "errno",
+        "nlq_control",
+        "θ",
+    ]
+    basis = [f"sin({name})\n* abs({name})^0.7" for name in states]
+    run_random_policy(serve, tmp_path, states, basis)
+
+
+def test_a_large_linear_policy(serve, tmp_path):
+    run_random_policy(serve, tmp_path, [f"s{i}" for i in range(64)], [])
+
+
+@pytest.mark.parametrize(
+    ("term", "starts"),
+    [
+        ("a/b", ["1,0", "-1,0", "1,-0", "0,0"]),
+        ("atan(a^-2) + atan(log(b))", ["0,0", "1,-1"]),
+        ("min(sqrt(a), 1) + max(2, sqrt(b))", ["-1,1", "1,-1", "0,0"]),
+        ("sign(log(a)) + sign(b)", ["-1,1", "0,0"]),
+        (
+            "atan(a^b)",
+            ["-2,0.5", "0,-1", "-0,-3", "0,-0.5", "9,999", "-9,999", "-9,998", "-9,998.5"],
+        ),
+        ("sin(exp(a)) + cos(1/b) + tan(1/(b - 1))", ["999,2", "0,0", "0,1"]),
+        ("1/exp(a) + atan2(1/b, exp(a))", ["999,0"]),
+    ],
+)
+def test_domain_errors_and_overflow_give_what_the_learner_computes(serve, tmp_path, term, starts):
+    server = serve(PAIR + "initial_state: {box: 1}\naction_limit: 50\n")
+    policy = write_policy(
+        tmp_path / "p.json", states=["a", "b"], K1=[[0, 0]], K2=[[1]], basis=[term], action_limit=50
+    )
+    rows = [row for start in starts for row in simulate(server, policy, "--from", start)]
+    assert len(rows) == len(starts)
+    assert_learners_actions(policy, rows, ["a", "b"], ["u0"])
+
+
+def test_a_missing_measurement_never_becomes_a_limit(tmp_path):
+    policy = write_policy(tmp_path / "p.json", K1=[[1, 0]], action_limit=1)
+    for control in compile_c(policy), load_python(policy):
+        assert control([5, 0]) == [-1]
+        assert math.isnan(control([math.nan, 0])[0])
+
+
+def test_python_takes_arrays_and_checks_their_size(tmp_path):
+    control = load_python(write_policy(tmp_path / "p.json", K1=[[0.1, 0.2]]))
+    assert control(np.array([1, 3], np.float32)) == [-(0.1 + 0.2 * 3)]
+    with pytest.raises(ValueError, match="expected 2 states, got 3"):
+        control([1, 2, 3])
+
+
+def test_the_sample_time_is_stated(tmp_path):
+    policy = write_policy(tmp_path / "p.json", K1=[[1]], dt=0.025)
+    c = nlq("export", policy, "--to", "c").stdout
+    assert "#define NLQ_SAMPLE_TIME 0.025\n" in c
+    assert [line for line in c.splitlines() if "#include" in line] == ["#include <math.h>"]
+    assert "SAMPLE_TIME = 0.025\n" in nlq("export", policy, "--to", "python").stdout
+    write_policy(policy, K1=[[1]])
+    assert "Sample time: not stated" in nlq("export", policy, "--to", "c").stdout
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"states": ['a"]; import os #']}, "name"),
+        ({"basis": ["x0 */ int y; /*"], "K2": [[1]]}, "basis"),
+        ({"basis": ["x0"]}, "K2"),
+    ],
+)
+def test_a_bad_policy_prints_no_source(tmp_path, keys, message):
+    done = nlq("export", write_policy(tmp_path / "p.json", K1=[[1]], **keys), "--to", "c", status=2)
+    assert message in done.stderr
+    assert not done.stdout
