@@ -1,0 +1,101 @@
+#include "client/learn/comparison.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+namespace nlq {
+
+Tariff Tariff::From(const RolloutResult& reference, int horizon) {
+  const bool any_whole = CountEndedEarly(reference) < reference.episodes();
+  double largest = 0;
+  for (int e = 0; e < reference.episodes(); ++e) {
+    const double cost = reference.costs[e];
+    if (any_whole ? RanFullTime(reference.endings[e]) : std::isfinite(cost)) {
+      largest = std::max(largest, std::abs(cost));
+    }
+  }
+  return {.ceiling = largest > 0 ? 10 * largest : 1, .horizon = horizon};
+}
+
+bool Tariff::Lost(const RolloutResult& result, int episode) const {
+  return !RanFullTime(result.endings[episode]) ||
+         !(result.costs[episode] <= ceiling);
+}
+
+int Tariff::CountLost(const RolloutResult& result) const {
+  int lost = 0;
+  for (int e = 0; e < result.episodes(); ++e) lost += Lost(result, e) ? 1 : 0;
+  return lost;
+}
+
+double Tariff::Charge(const RolloutResult& result, int episode) const {
+  if (!Lost(result, episode)) return result.costs[episode];
+  if (RanFullTime(result.endings[episode])) return ceiling;
+  // Lasting longer is still better, which shows the way out of a bad start.
+  return ceiling * (2 - result.steps[episode] / (horizon + 1.0));
+}
+
+double Comparison::Evidence() const {
+  if (newly_lost > 0 && rescued == 0) {
+    return std::numeric_limits<double>::infinity();
+  }
+  return change.mean == 0 ? 0 : change.mean / change.standard_error;
+}
+
+Comparison Compare(const RolloutResult& candidate,
+                   const RolloutResult& reference, int horizon) {
+  const Tariff tariff = Tariff::From(reference, horizon);
+  Comparison comparison;
+  RunningMean change;
+  for (int e = 0; e < std::min(candidate.episodes(), reference.episodes());
+       ++e) {
+    change.Add(tariff.Charge(candidate, e) - tariff.Charge(reference, e));
+    const bool lost = tariff.Lost(candidate, e);
+    if (lost != tariff.Lost(reference, e)) {
+      ++(lost ? comparison.newly_lost : comparison.rescued);
+    }
+  }
+  comparison.change = change.estimate();
+  return comparison;
+}
+
+std::optional<Estimate> WholeCost(const RolloutResult& result) {
+  if (result.episodes() == 0 || CountEndedEarly(result) > 0) {
+    return std::nullopt;
+  }
+  RunningMean cost;
+  for (const double sample : result.costs) cost.Add(sample);
+  return cost.estimate();
+}
+
+int CountEndedEarly(const RolloutResult& result) {
+  return result.episodes() -
+         static_cast<int>(std::ranges::count_if(result.endings, RanFullTime));
+}
+
+absl::StatusOr<RolloutResult> RunPolicy(EpisodeRunner& runner,
+                                        const Policy& policy,
+                                        std::span<const uint64_t> seeds,
+                                        int horizon, bool record) {
+  if (seeds.empty()) return RolloutResult();
+  return runner.Run({.start = {.seeds = seeds, .horizon = horizon},
+                     .basis = policy.basis,
+                     .gains = policy.gains,
+                     .record = record});
+}
+
+int RecordableEpisodes(const Description& plant, int horizon) {
+  constexpr int64_t kNumbers = 1 << 21;
+  const int64_t each = (horizon + int64_t{1}) * (plant.n() + plant.p());
+  return static_cast<int>(std::clamp<int64_t>(kNumbers / each, 2, 32));
+}
+
+RolloutResult CostsOnly(const RolloutResult& result) {
+  return {.costs = result.costs,
+          .endings = result.endings,
+          .steps = result.steps,
+          .failure = result.failure};
+}
+
+}  // namespace nlq

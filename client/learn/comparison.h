@@ -1,0 +1,60 @@
+// Judging policies by their episodes, some of which may have gone wrong.
+#pragma once
+
+#include <optional>
+
+#include "client/episode_runner.h"
+#include "client/statistics.h"
+#include "common/episodes.h"
+#include "common/policy.h"
+
+namespace nlq {
+
+// What an episode is charged. One that ended early, or cost more than the
+// ceiling, is lost: it costs more than any other, but never without bound.
+struct Tariff {
+  double ceiling = 0;
+  int horizon = 0;
+
+  // With a ceiling far above the costs of `reference`.
+  static Tariff From(const RolloutResult& reference, int horizon);
+
+  bool Lost(const RolloutResult& result, int episode) const;
+  int CountLost(const RolloutResult& result) const;
+  double Charge(const RolloutResult& result, int episode) const;
+};
+
+struct Comparison {
+  // The candidate's charge less the reference's.
+  Estimate change;
+  int newly_lost = 0;  // Episodes that only the candidate lost.
+  int rescued = 0;     // And that only the reference lost.
+
+  // By how many standard errors the candidate is worse; negative if better.
+  // Infinite if it loses episodes and rescues none.
+  double Evidence() const;
+};
+
+// Pairs the episodes in order, as far as both go.
+Comparison Compare(const RolloutResult& candidate,
+                   const RolloutResult& reference, int horizon);
+
+// Null unless every episode's cost is whole: an average of the others would
+// flatter a policy that loses its hardest episodes.
+std::optional<Estimate> WholeCost(const RolloutResult& result);
+
+int CountEndedEarly(const RolloutResult& result);
+
+absl::StatusOr<RolloutResult> RunPolicy(EpisodeRunner& runner,
+                                        const Policy& policy,
+                                        std::span<const uint64_t> seeds,
+                                        int horizon, bool record = false);
+
+// How many episodes are worth recording: enough to show a policy's habits, and
+// few enough to keep in memory and in a checkpoint.
+int RecordableEpisodes(const Description& plant, int horizon);
+
+// `result` without its states, actions and step costs.
+RolloutResult CostsOnly(const RolloutResult& result);
+
+}  // namespace nlq

@@ -1,0 +1,255 @@
+#include "client/learn/descent.h"
+
+#include <absl/strings/str_format.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "client/fit/linear_start.h"
+#include "client/learn/json_types.h"
+#include "client/learn/plan.h"
+#include "common/random.h"
+
+namespace nlq {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tariff, ceiling, horizon)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Curvature, p, actions, features, unevenness)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Coordinates, left, right)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DescentPlan, directions, radius, step_size,
+                                   iterations, coordinates, curvature,
+                                   cost_scale, tariff, start_lost_share)
+
+namespace {
+
+constexpr uint64_t kReviewStream = 0x72657669;
+constexpr uint64_t kGradientStream = 0x67726164;
+// In standard errors: what a review takes for a real difference.
+constexpr double kMeasurable = 1.5;
+// With the default step size, the most that one step may be expected to move
+// the cost, as a share of it.
+constexpr double kLongestStep = 0.02;
+
+struct DescentState {
+  DescentPlan plan;
+  int done = 0;  // Updates.
+  std::vector<double> gains;
+  // Of the latest `averaged` iterates, weighted to the recent ones. It sheds
+  // the noise that a constant step size leaves in them.
+  std::vector<double> average;
+  int averaged = 0;
+  RolloutResult best_episodes;  // On the seeds of the reviews.
+};
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DescentState, plan, done, gains, average,
+                                   averaged, best_episodes)
+
+class SampledDescent : public Method {
+ public:
+  SampledDescent(Estimator estimator, LearnOptions options)
+      : estimator_(estimator), options_(std::move(options)) {}
+
+  absl::Status Advance(EpisodeRunner& runner, Progress& progress) override {
+    if (progress.start) return Iterate(runner, progress);
+    NLQ_ASSIGN_OR_RETURN(const auto action_curvature, Start(runner, progress));
+    const absl::Status status = Prepare(runner, action_curvature, progress);
+    if (!absl::IsOutOfRange(status)) return status;
+    progress.stop = Stop{.reason = "--max-steps left no room for an iteration"};
+    return absl::OkStatus();
+  }
+
+  nlohmann::json Save() const override { return state_; }
+  void Load(const nlohmann::json& saved) override { saved.get_to(state_); }
+
+ private:
+  // Sets the start and the horizon. Returns R + B' P B, if a fit gave it.
+  absl::StatusOr<std::vector<double>> Start(EpisodeRunner& runner,
+                                            Progress& progress) const {
+    progress.horizon = options_.horizon.value_or(runner.description().horizon);
+    const bool fit_is_optional = options_.start && progress.horizon > 0;
+    absl::StatusOr<LinearStart> fit = LinearStart();
+    if (!fit_is_optional || !options_.radius || !options_.step_size) {
+      fit = FindLinearStart(runner, options_);
+    }
+    if (fit_is_optional && (absl::IsFailedPrecondition(fit.status()) ||
+                            absl::IsOutOfRange(fit.status()))) {
+      fit = LinearStart();
+    }
+    NLQ_RETURN_IF_ERROR(fit.status());
+    if (progress.horizon == 0) progress.horizon = fit->horizon;
+    if (!options_.start) progress.notes = fit->notes;
+    progress.start = progress.iterate = progress.best =
+        options_.start.value_or(fit->fallback.value_or(fit->k_lin));
+    return fit->action_curvature;
+  }
+
+  absl::Status Prepare(EpisodeRunner& runner,
+                       const std::vector<double>& action_curvature,
+                       Progress& progress) {
+    const int horizon = progress.horizon;
+    const int count = static_cast<int>(
+        std::clamp<int64_t>(runner.Affordable(horizon) / 30, 2,
+                            RecordableEpisodes(runner.description(), horizon)));
+    Recording pilot{.policy = *progress.start,
+                    .horizon = horizon,
+                    .seeds = EpisodeSeeds(ReviewSeed(), 0, count)};
+    NLQ_ASSIGN_OR_RETURN(pilot.episodes, RunPolicy(runner, pilot.policy,
+                                                   pilot.seeds, horizon, true));
+    NLQ_ASSIGN_OR_RETURN(
+        state_.plan, MakePlan(runner, estimator_, options_, pilot, ReviewSeed(),
+                              action_curvature));
+    const DescentPlan& plan = state_.plan;
+    progress.notes.push_back(
+        absl::StrFormat("J = %d, r = %.3g, step size %.3g, %s", plan.directions,
+                        plan.radius, plan.step_size,
+                        plan.coordinates.left.empty()
+                            ? "in the plant's units"
+                            : "in coordinates scaled from the start"));
+
+    // All reviews together then take about a tenth of the run.
+    const int64_t planned = std::min(EpisodesPerIteration() * plan.iterations,
+                                     runner.Affordable(horizon));
+    const auto reviewed =
+        static_cast<int>(std::clamp<int64_t>(planned / 300, count, 1024));
+    NLQ_ASSIGN_OR_RETURN(
+        const RolloutResult more,
+        RunPolicy(runner, pilot.policy,
+                  EpisodeSeeds(ReviewSeed(), count, reviewed - count),
+                  horizon));
+    state_.best_episodes = CostsOnly(pilot.episodes);
+    state_.best_episodes.Append(more);
+    state_.gains = state_.average = pilot.policy.gains;
+    progress.cost = WholeCost(state_.best_episodes);
+    return CanIterate(runner) ? absl::OkStatus() : absl::OutOfRangeError("");
+  }
+
+  absl::Status Iterate(EpisodeRunner& runner, Progress& progress) {
+    const DescentPlan& plan = state_.plan;
+    Policy policy{.basis = progress.start->basis, .gains = state_.gains};
+    NLQ_ASSIGN_OR_RETURN(
+        const GradientEstimate estimate,
+        EstimateGradient(
+            runner, policy,
+            {.estimator = estimator_,
+             .directions = plan.directions,
+             .radius = plan.radius,
+             .seed = DeriveSeed(options_.seed, kGradientStream, state_.done),
+             .tariff = plan.tariff,
+             .coordinates = plan.coordinates}));
+    const bool finite = Step(estimate.gradient);
+    if (finite) policy.gains = state_.gains;
+    progress.iterate = policy;
+
+    const int done = ++state_.done;
+    const bool astray = estimate.lost_share > (1 + plan.start_lost_share) / 2;
+    const bool due = done % std::max(1, plan.iterations / 10) == 0 ||
+                     (std::has_single_bit(static_cast<unsigned>(done)) &&
+                      done < plan.iterations / 10);
+    if (!finite || (astray && options_.step_size)) {
+      progress.stop = Stop{
+          .reason = absl::StrCat("the iterates diverged at iteration ", done,
+                                 "; try a smaller --step-size or --radius")};
+      return absl::OkStatus();
+    }
+    const bool last =
+        done == plan.iterations || !CanIterate(runner, due || astray);
+    if (due || astray || last) {
+      NLQ_RETURN_IF_ERROR(Review(runner, last, progress));
+    }
+    if (last) {
+      progress.stop =
+          Stop{.reason = done == plan.iterations
+                             ? absl::StrCat("finished ", done, " iterations")
+                             : absl::StrCat("reached --max-steps after ", done,
+                                            " iterations")};
+    }
+    return absl::OkStatus();
+  }
+
+  // Update (5). False if it leaves the finite numbers.
+  bool Step(const std::vector<double>& gradient) {
+    const DescentPlan& plan = state_.plan;
+    double step_size = plan.step_size;
+    if (!options_.step_size) {
+      step_size =
+          std::min(step_size, std::sqrt(kLongestStep * plan.cost_scale /
+                                        plan.curvature.CostOf(gradient)));
+    }
+    const double weight = 3.0 / (++state_.averaged + 2);
+    for (size_t i = 0; i < gradient.size(); ++i) {
+      state_.gains[i] -= step_size * gradient[i];
+      state_.average[i] += weight * (state_.gains[i] - state_.average[i]);
+    }
+    return std::ranges::all_of(state_.average,
+                               [](double gain) { return std::isfinite(gain); });
+  }
+
+  // Tries the iterate and the average on seeds that no gradient has seen, and
+  // keeps the best policy up to date.
+  absl::Status Review(EpisodeRunner& runner, bool last, Progress& progress) {
+    const int horizon = progress.horizon;
+    const std::vector<uint64_t> seeds =
+        EpisodeSeeds(ReviewSeed(), 0, state_.best_episodes.episodes());
+    Policy candidate{.basis = progress.start->basis, .gains = state_.average};
+    NLQ_ASSIGN_OR_RETURN(RolloutResult episodes,
+                         RunPolicy(runner, candidate, seeds, horizon));
+    NLQ_ASSIGN_OR_RETURN(RolloutResult raw,
+                         RunPolicy(runner, *progress.iterate, seeds, horizon));
+    progress.cost = WholeCost(raw);
+    if (Compare(raw, episodes, horizon).Evidence() < -2 * kMeasurable) {
+      candidate = *progress.iterate;
+      episodes = std::move(raw);
+    }
+    // A later policy has seen more data, so it is preferred unless it proves
+    // worse. But until the closing assessment is near, the start needs beating.
+    const double bar = progress.best != progress.start
+                           ? 2 * kMeasurable
+                           : (last ? 0 : -kMeasurable);
+    const Comparison comparison =
+        Compare(episodes, state_.best_episodes, horizon);
+    if (comparison.Evidence() < bar) {
+      progress.best = candidate;
+      state_.best_episodes = std::move(episodes);
+    } else if (!options_.step_size &&
+               comparison.change.mean > 0.1 * state_.plan.cost_scale) {
+      state_.plan.step_size /= 2;
+      state_.gains = progress.best->gains;
+      state_.averaged = 0;
+    }
+    return absl::OkStatus();
+  }
+
+  uint64_t ReviewSeed() const {
+    return DeriveSeed(options_.seed, kReviewStream);
+  }
+
+  int64_t EpisodesPerIteration() const {
+    return int64_t{state_.plan.directions} * EpisodesPerDirection(estimator_);
+  }
+
+  // Whether the budget covers an iteration, its review (two policies), and a
+  // little
+  // more for the closing assessment.
+  bool CanIterate(const EpisodeRunner& runner,
+                  bool after_review = false) const {
+    return runner.Affordable(state_.plan.tariff.horizon) >=
+           EpisodesPerIteration() +
+               int64_t{after_review ? 5 : 3} * state_.best_episodes.episodes();
+  }
+
+  Estimator estimator_;
+  LearnOptions options_;
+  DescentState state_;
+};
+
+}  // namespace
+
+std::unique_ptr<Method> MakePaperMethod(const LearnOptions& options) {
+  return std::make_unique<SampledDescent>(Estimator::kOnePoint, options);
+}
+
+std::unique_ptr<Method> MakeTwoPointMethod(const LearnOptions& options) {
+  return std::make_unique<SampledDescent>(Estimator::kTwoPoint, options);
+}
+
+}  // namespace nlq

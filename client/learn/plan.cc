@@ -1,0 +1,137 @@
+#include "client/learn/plan.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace nlq {
+namespace {
+
+constexpr int kIterations = 200;
+constexpr int kMostDirections = 4096;
+// Gains whose effects differ more than this have no one radius that suits all.
+constexpr double kWidestSpread = 100;
+// What a perturbation should add to the cost, as a share of it: where it has to
+// stand out from the spread of the episodes, and where one seed cancels that.
+constexpr double kLoudProbe = 0.3;
+constexpr double kQuietProbe = 0.002;
+
+// The mean cost, less what the cheapest step shows to be a constant.
+double CostScale(const Recording& pilot, const Tariff& tariff) {
+  const RolloutResult& episodes = pilot.episodes;
+  RunningMean scale;
+  for (int e = 0; e < episodes.episodes(); ++e) {
+    if (tariff.Lost(episodes, e) || episodes.steps[e] == 0) continue;
+    const auto costs =
+        std::span(episodes.step_costs)
+            .subspan(static_cast<size_t>(e) * pilot.horizon, episodes.steps[e]);
+    scale.Add(episodes.costs[e] - std::ranges::min(costs) * episodes.steps[e]);
+  }
+  return scale.estimate().mean > 0 ? scale.estimate().mean
+                                   : tariff.ceiling / 10;
+}
+
+struct Moments {
+  double mean = 0;
+  double square = 0;
+};
+
+Moments MomentsOfCharges(const RolloutResult& episodes, const Tariff& tariff) {
+  Moments moments;
+  for (int e = 0; e < episodes.episodes(); ++e) {
+    const double charge = tariff.Charge(episodes, e);
+    moments.mean += charge / episodes.episodes();
+    moments.square += charge * charge / episodes.episodes();
+  }
+  return moments;
+}
+
+// Shrinks the radius until its perturbations lose no episodes and add no more
+// than about `aim`. Returns what they add.
+absl::StatusOr<double> ShrinkRadius(EpisodeRunner& runner,
+                                    const Recording& pilot, uint64_t pilot_seed,
+                                    double aim, DescentPlan& plan) {
+  GradientRequest request{.estimator = Estimator::kTwoPoint,
+                          .directions = pilot.episodes.episodes(),
+                          .seed = pilot_seed,
+                          .tariff = plan.tariff,
+                          .coordinates = plan.coordinates};
+  const double base = MomentsOfCharges(pilot.episodes, plan.tariff).mean;
+  for (int round = 0; round < 8; ++round) {
+    request.radius = plan.radius;
+    NLQ_ASSIGN_OR_RETURN(const GradientEstimate probe,
+                         EstimateGradient(runner, pilot.policy, request));
+    const double added = probe.mean_charge - base;
+    // A start that loses episodes is on a cliff, which no radius avoids.
+    if (plan.start_lost_share > 0) break;
+    if (probe.lost_share == 0 && added <= 2 * aim) return added;
+    plan.radius /= 2;
+  }
+  return 0.0;
+}
+
+}  // namespace
+
+absl::StatusOr<DescentPlan> MakePlan(EpisodeRunner& runner, Estimator estimator,
+                                     const LearnOptions& options,
+                                     const Recording& pilot,
+                                     uint64_t pilot_seed,
+                                     std::vector<double> action_curvature) {
+  const Description& plant = runner.description();
+  const bool one_point = estimator == Estimator::kOnePoint;
+  DescentPlan plan{.iterations = options.iterations.value_or(kIterations),
+                   .tariff = Tariff::From(pilot.episodes, pilot.horizon)};
+  plan.start_lost_share =
+      1.0 * plan.tariff.CountLost(pilot.episodes) / pilot.episodes.episodes();
+  plan.cost_scale = CostScale(pilot, plan.tariff);
+  NLQ_ASSIGN_OR_RETURN(
+      plan.curvature,
+      Curvature::Measure(plant, pilot, std::move(action_curvature),
+                         plan.cost_scale));
+  const bool whitened = !options.radius && !options.step_size &&
+                        (!one_point || plan.curvature.Spread() > kWidestSpread);
+  if (whitened) plan.coordinates = plan.curvature.Whitening();
+  double mean = whitened ? 1 : plan.curvature.Mean();
+  double largest = whitened ? 1 : plan.curvature.Largest();
+
+  const bool quiet = !one_point && plant.replayable;
+  const double aim =
+      plan.cost_scale *
+      (quiet && plan.start_lost_share == 0 ? kQuietProbe : kLoudProbe);
+  plan.radius = options.radius.value_or(std::sqrt(aim / mean));
+  if (!options.radius) {
+    NLQ_ASSIGN_OR_RETURN(const double added,
+                         ShrinkRadius(runner, pilot, pilot_seed, aim, plan));
+    const double steeper =
+        std::max(1.0, added / (mean * plan.radius * plan.radius));
+    mean *= steeper;
+    largest *= steeper;
+  }
+
+  // The variance of one direction's estimate, summed over the gains, that does
+  // not fade near the optimum. It keeps the iterates eta noise / 4J above it.
+  const Moments charges = MomentsOfCharges(pilot.episodes, plan.tariff);
+  const double spread =
+      std::max(0.0, charges.square - charges.mean * charges.mean);
+  const auto size = static_cast<double>(pilot.policy.gains.size());
+  const double noise = size * size / (plan.radius * plan.radius) *
+                       (one_point ? charges.square : (quiet ? 0 : spread / 2));
+  const double allowed = 0.1 * plan.cost_scale;
+  // The variance that does fade, as a multiple of the gradient's square.
+  const double scatter = size * plan.curvature.unevenness;
+
+  // Enough directions for a step size that converges in a fraction of the run,
+  // and few enough to leave a budget some iterations.
+  const double wanted = std::max(
+      {0.02 / mean * noise / allowed, scatter / 10, one_point ? 300.0 : 16.0});
+  const double affordable =
+      static_cast<double>(runner.Affordable(pilot.horizon)) /
+      EpisodesPerDirection(estimator) / std::min(plan.iterations + 1, 50);
+  plan.directions = options.rollouts.value_or(static_cast<int>(
+      std::clamp<double>(std::min(wanted, affordable), 1, kMostDirections)));
+  plan.step_size = options.step_size.value_or(
+      1 / std::max(10 * largest + 4 * mean * scatter / plan.directions,
+                   noise / plan.directions / allowed));
+  return plan;
+}
+
+}  // namespace nlq
