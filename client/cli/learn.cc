@@ -1,0 +1,180 @@
+#include <absl/strings/str_format.h>
+
+#include <algorithm>
+#include <array>
+#include <iostream>
+
+#include "client/cli/command.h"
+#include "client/cli/connection_flags.h"
+#include "client/learn/display.h"
+#include "client/learn/interrupt.h"
+#include "client/learn/methods.h"
+#include "client/learn/request.h"
+#include "client/learn/run.h"
+#include "client/learn/summary.h"
+#include "client/report/report.h"
+#include "common/text.h"
+
+namespace nlq {
+namespace {
+
+struct LearnArguments {
+  ConnectionFlags connection;
+  LearnRequest request;
+  std::string out;
+  bool resume = false;
+  bool overwrite = false;
+};
+
+// The run to go on with, if there is one.
+absl::StatusOr<std::optional<RunState>> EarlierRun(
+    const LearnArguments& arguments, const RunDirectory& directory) {
+  const bool resumable = directory.Has(kCheckpointFile);
+  if (arguments.resume && resumable) return ReadCheckpoint(directory.path());
+  if (!arguments.overwrite &&
+      std::ranges::any_of(
+          std::array{kCheckpointFile, kPolicyFile, kHistoryFile, kReportFile},
+          [&](const char* name) { return directory.Has(name); })) {
+    return BadInput(arguments.out, " holds an earlier run",
+                    resumable ? "; add --resume to go on with it or"
+                              : " with no checkpoint; add",
+                    " --overwrite to replace it, or choose another --out");
+  }
+  if (arguments.resume) {
+    std::cerr << "there is no checkpoint to resume, so this is a new run\n";
+  }
+  return std::nullopt;
+}
+
+absl::StatusOr<RunState> NewRun(const LearnArguments& arguments,
+                                const Description& plant) {
+  RunState state{.plant = plant};
+  NLQ_ASSIGN_OR_RETURN(
+      state.options,
+      arguments.request.Apply({.method = AllMethods()[0].name}, plant));
+  NLQ_ASSIGN_OR_RETURN(const ConnectOptions connection,
+                       arguments.connection.Options());
+  std::vector<std::string> words = {"nlq", "learn", connection.address, "--out",
+                                    arguments.out};
+  std::ranges::copy(arguments.request.Words(state.options),
+                    std::back_inserter(words));
+  if (!connection.use_rollout) words.insert(words.end(), {"--via", "step"});
+  state.command = ShellLine(words);
+  return state;
+}
+
+absl::StatusOr<RunState> ResumedRun(const LearnArguments& arguments,
+                                    RunState state, const Description& plant) {
+  state.plant.has_rollout = plant.has_rollout;  // It changes no result.
+  if (state.plant != plant) {
+    return Failure("can't resume: the plant has changed since the run in ",
+                   arguments.out,
+                   " began. Serve the earlier plant, or begin a "
+                   "new run with --start and this one's policy");
+  }
+  NLQ_ASSIGN_OR_RETURN(const LearnOptions options,
+                       arguments.request.Apply(state.options, plant));
+  if (const std::string flag = DifferingFlag(state.options, options);
+      !flag.empty()) {
+    return BadInput("can't resume with another ", flag,
+                    "; leave it out. The run began as: ", state.command);
+  }
+  return state;
+}
+
+absl::Status LearnUntilInterrupted(Plant& plant, RunDirectory& directory,
+                                   RunState& state) {
+  // A simulator gets a moment to finish its iteration, so that no step is
+  // wasted. What may be hardware is let go at once.
+  const std::chrono::seconds grace(state.plant.replayable ? 1 : 0);
+  ProgressDisplay display;
+  CatchInterrupts();
+  return Learn(
+      plant, directory, state, [grace] { return Interrupted(grace); },
+      [&](const RunState& latest) {
+        display.Show(latest);
+        return !Interrupted();
+      });
+}
+
+void PrintSummary(const RunState& state, const RunDirectory& directory,
+                  bool has_report) {
+  std::vector<SummaryLine> lines = Summarise(state);
+  if (state.progress.best)
+    lines.push_back({"policy", directory.path() / kPolicyFile});
+  if (has_report) lines.push_back({"report", directory.path() / kReportFile});
+  for (const auto& [label, text] : lines) {
+    std::cout << absl::StrFormat("%-22s%s\n", label, Printable(text));
+  }
+}
+
+// Leaves the report and the summary of a run that ended with `status`.
+absl::Status Conclude(const absl::Status& status, const RunState& state,
+                      RunDirectory& directory) {
+  const bool saved = status.ok() || !state.pause.empty();
+  absl::Status reported;
+  if (saved) {
+    const absl::StatusOr<std::string> page = RenderReport({directory.path()});
+    reported =
+        page.ok() ? directory.Replace(kReportFile, *page) : page.status();
+    PrintSummary(state, directory, reported.ok());
+  }
+  const char* const ready = "the run is saved: add --resume to go on with it";
+  if (absl::IsCancelled(status) && Interrupted()) {
+    if (!state.progress.best) {
+      return Failure("interrupted before there was a policy; ", ready);
+    }
+    std::cerr << ready << '\n';
+    return reported;
+  }
+  if (status.ok()) {
+    const Stop& stop = *state.progress.stop;
+    return stop.success ? reported : Failure(stop.reason);
+  }
+  // The method's own verdict would only be reached again.
+  const bool verdict = saved && (absl::IsFailedPrecondition(status) ||
+                                 absl::IsInvalidArgument(status));
+  if (verdict || !directory.Has(kCheckpointFile)) return status;
+  return Failure(status.message(), "; ", ready);
+}
+
+absl::Status LearnCommand(const LearnArguments& arguments) {
+  if (arguments.resume && arguments.overwrite) {
+    return BadInput(
+        "--resume keeps an earlier run and --overwrite replaces "
+        "it: give one or the other");
+  }
+  if (arguments.out.empty()) return BadInput("--out: expected a directory");
+  if (!arguments.resume) {
+    NLQ_RETURN_IF_ERROR(arguments.request.Check(
+        arguments.request.method.value_or(AllMethods()[0].name)));
+  }
+  NLQ_ASSIGN_OR_RETURN(const auto plant, arguments.connection.Connect());
+  NLQ_ASSIGN_OR_RETURN(const auto directory, RunDirectory::Open(arguments.out));
+  NLQ_ASSIGN_OR_RETURN(std::optional<RunState> earlier,
+                       EarlierRun(arguments, *directory));
+  NLQ_ASSIGN_OR_RETURN(
+      RunState state,
+      earlier ? ResumedRun(arguments, *std::move(earlier), plant->description())
+              : NewRun(arguments, plant->description()));
+  const absl::Status status = LearnUntilInterrupted(*plant, *directory, state);
+  return Conclude(status, state, *directory);
+}
+
+const Command kLearn("learn", "Learn a policy for a plant", [](Flags flags) {
+  auto arguments = std::make_shared<LearnArguments>();
+  arguments->connection.Declare(flags);
+  flags.Add("--out", &arguments->out,
+            "The directory for the policy, history, checkpoint and report",
+            {.required = true});
+  arguments->request.Declare(flags);
+  arguments->connection.DeclareVia(flags);
+  flags.Add("--resume", &arguments->resume,
+            "Go on with the run in --out, under its own options");
+  flags.Add("--overwrite", &arguments->overwrite, "Replace the run in --out");
+  flags.SetExample("nlq learn 127.0.0.1:50051 --out runs/first");
+  flags.SetAction([arguments] { return LearnCommand(*arguments); });
+});
+
+}  // namespace
+}  // namespace nlq

@@ -1,0 +1,50 @@
+#include "client/learn/display.h"
+
+#include <absl/strings/str_format.h>
+#include <unistd.h>
+
+#include <iostream>
+
+#include "client/learn/summary.h"
+
+namespace nlq {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr char kClearLine[] = "\r\x1b[K";
+// Without wrapping, a line too long for the window is cut and can be redrawn.
+constexpr char kWrapOff[] = "\x1b[?7l";
+constexpr char kWrapOn[] = "\x1b[?7h";
+
+std::string Stage(const RunState& state) {
+  if (state.progress.stop) return "assessing the result";
+  if (!state.progress.start) return "finding a start";
+  return absl::StrCat("iteration ", state.iterates);
+}
+
+}  // namespace
+
+ProgressDisplay::ProgressDisplay() : terminal_(isatty(STDERR_FILENO) == 1) {}
+
+ProgressDisplay::~ProgressDisplay() {
+  if (terminal_) std::cerr << kClearLine;
+}
+
+void ProgressDisplay::Show(const RunState& state) {
+  const Progress& progress = state.progress;
+  const Clock::time_point now = Clock::now();
+  const bool new_stage =
+      progress.stop || (progress.start && state.iterates == 0);
+  if (now < due_ && !new_stage) return;
+  due_ = now + (terminal_ ? 100ms : 1000ms);
+  const std::string line = absl::StrFormat(
+      "%s%s, %s plant steps, %.1f s", Stage(state),
+      progress.cost ? ", cost " + WithError(*progress.cost) : "",
+      WithCommas(state.plant_steps()),
+      std::chrono::duration<double>(now - began_).count());
+  std::cerr << (terminal_ ? absl::StrCat(kClearLine, kWrapOff, line, kWrapOn)
+                          : line + '\n');
+}
+
+}  // namespace nlq

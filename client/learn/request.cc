@@ -1,0 +1,205 @@
+#include "client/learn/request.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_replace.h>
+#include <absl/strings/str_split.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+
+#include "client/learn/methods.h"
+#include "client/policy_file.h"
+#include "common/features.h"
+#include "common/limits.h"
+
+namespace nlq {
+namespace {
+
+constexpr char kAutoBasis[] = "auto";
+
+std::vector<std::string> SplitBasis(const std::string& text) {
+  std::vector<std::string> terms;
+  for (const absl::string_view term :
+       absl::StrSplit(text, ';', absl::SkipWhitespace())) {
+    terms.emplace_back(absl::StripAsciiWhitespace(term));
+  }
+  return terms;
+}
+
+// The same controller, written on another basis.
+absl::StatusOr<Policy> OnBasis(const Policy& policy,
+                               const std::vector<std::string>& basis,
+                               const Description& plant) {
+  const auto unspaced = [](const std::string& term) {
+    return absl::StrReplaceAll(term, {{" ", ""}});
+  };
+  const size_t n = plant.states.size();
+  const size_t before = n + policy.basis.size();
+  const size_t after = n + basis.size();
+  Policy moved{.basis = basis, .gains = std::vector<double>(plant.p() * after)};
+  for (size_t from = 0; from < before; ++from) {
+    const size_t to =
+        from < n ? from
+                 : n + (std::ranges::find(
+                            basis, unspaced(policy.basis[from - n]), unspaced) -
+                        basis.begin());
+    for (size_t row = 0; row < plant.actions.size(); ++row) {
+      const double gain = policy.gains[row * before + from];
+      if (to < after) {
+        moved.gains[row * after + to] += gain;
+      } else if (gain != 0) {
+        return BadInput("the policy of --start uses '", policy.basis[from - n],
+                        "', which --basis lacks");
+      }
+    }
+  }
+  return moved;
+}
+
+}  // namespace
+
+void LearnRequest::Declare(Flags flags) {
+  Flags::Rules methods;
+  for (const MethodEntry& entry : AllMethods()) {
+    methods.choices.push_back(entry.name);
+  }
+  const Flags::Rules positive{.positive = true};
+  flags.Add("--method", &method,
+            "How to learn (default: " + AllMethods()[0].name + ")", methods);
+  flags.Add("--seed", &seed,
+            "The same seed gives the same policy (default: 1)");
+  flags.Add("--max-steps", &max_steps, "Never use more plant steps", positive);
+  flags.Add("--start", &start, "A policy file to start from");
+  flags.Add("--basis", &basis,
+            "Replace the plant's basis with \"expr; expr\", or have guided "
+            "pick one with auto");
+  flags.Add("--horizon", &horizon, "Steps in an episode (default: the plant's)",
+            positive);
+  flags.Add("--tolerance", &tolerance,
+            "guided: stop this near the best cost, as a share of it (default: "
+            "0.001)",
+            positive);
+  flags.Add("--rollouts", &rollouts,
+            "paper, two-point: J, the directions tried in an iteration",
+            positive);
+  flags.Add("--radius", &radius,
+            "paper, two-point: r, the norm of each perturbation", positive);
+  flags.Add("--step-size", &step_size,
+            "paper, two-point: eta, the gradient's factor", positive);
+  flags.Add("--iterations", &iterations,
+            "paper, two-point: M, the number of updates (default: 200)",
+            positive);
+}
+
+absl::Status LearnRequest::Check(const std::string& method_name) const {
+  NLQ_ASSIGN_OR_RETURN(const MethodEntry* entry, FindMethod(method_name));
+  const std::pair<const char*, bool> given[] = {
+      {"--tolerance", tolerance.has_value()},
+      {"--basis auto", basis == kAutoBasis},
+      {"--rollouts", rollouts.has_value()},
+      {"--radius", radius.has_value()},
+      {"--step-size", step_size.has_value()},
+      {"--iterations", iterations.has_value()}};
+  for (const auto& [flag, is_given] : given) {
+    if (!is_given || std::ranges::count(entry->flags, flag) > 0) continue;
+    std::vector<std::string> takers;
+    for (const MethodEntry& other : AllMethods()) {
+      if (std::ranges::count(other.flags, flag) > 0)
+        takers.push_back(other.name);
+    }
+    return BadInput(flag, " has no meaning for --method ", method_name,
+                    "; it is for ", absl::StrJoin(takers, " and "));
+  }
+  if (horizon > kMaxHorizon) {
+    return BadInput("--horizon: expected at most ", kMaxHorizon, ", got ",
+                    *horizon);
+  }
+  if (tolerance >= 1) {
+    return BadInput(
+        "--tolerance is a share of the cost, such as 0.01 for 1%; "
+        "got ",
+        *tolerance);
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<LearnOptions> LearnRequest::Apply(
+    LearnOptions options, const Description& plant) const {
+  const auto lay = [](const auto& given, auto& option) {
+    if (given) option = *given;
+  };
+  lay(method, options.method);
+  lay(seed, options.seed);
+  lay(max_steps, options.max_steps);
+  lay(horizon, options.horizon);
+  lay(tolerance, options.tolerance);
+  lay(rollouts, options.rollouts);
+  lay(radius, options.radius);
+  lay(step_size, options.step_size);
+  lay(iterations, options.iterations);
+  NLQ_RETURN_IF_ERROR(Check(options.method));
+  if (basis) options.auto_basis = basis == kAutoBasis;
+  if (basis && !options.auto_basis) {
+    options.basis = SplitBasis(*basis);
+    NLQ_RETURN_IF_ERROR(Within(
+        "--basis",
+        EvaluateFeatures(plant, *options.basis, plant.setpoint).status()));
+  }
+  if (start) {
+    NLQ_ASSIGN_OR_RETURN(options.start, ReadPolicyFor(*start, plant));
+    if (options.basis && options.basis != options.start->basis) {
+      NLQ_ASSIGN_OR_RETURN(options.start,
+                           OnBasis(*options.start, *options.basis, plant));
+    } else if (options.start->basis != plant.basis) {
+      options.basis = options.start->basis;
+    }
+  }
+  return options;
+}
+
+std::vector<std::string> LearnRequest::Words(
+    const LearnOptions& options) const {
+  std::vector<std::string> words = {"--method", options.method, "--seed",
+                                    std::to_string(options.seed)};
+  const auto add = [&]<typename Value>(const char* flag,
+                                       const std::optional<Value>& value) {
+    if (!value) return;
+    words.emplace_back(flag);
+    if constexpr (std::is_arithmetic_v<Value>) {
+      std::array<char, 32> text{};  // The shortest that reads back exactly.
+      words.emplace_back(text.data(),
+                         std::to_chars(text.begin(), text.end(), *value).ptr);
+    } else {
+      words.push_back(*value);
+    }
+  };
+  add("--max-steps", max_steps);
+  add("--start", start);
+  add("--basis", basis);
+  add("--horizon", horizon);
+  add("--tolerance", tolerance);
+  add("--rollouts", rollouts);
+  add("--radius", radius);
+  add("--step-size", step_size);
+  add("--iterations", iterations);
+  return words;
+}
+
+std::string ShellLine(const std::vector<std::string>& words) {
+  return absl::StrJoin(
+      words, " ", [](std::string* line, const std::string& word) {
+        const bool plain =
+            !word.empty() && std::ranges::all_of(word, [](char c) {
+              return absl::ascii_isalnum(c) ||
+                     std::string_view("-_./:,+@").find(c) !=
+                         std::string_view::npos;
+            });
+        *line += plain
+                     ? word
+                     : "'" + absl::StrReplaceAll(word, {{"'", "'\\''"}}) + "'";
+      });
+}
+
+}  // namespace nlq

@@ -1,0 +1,19 @@
+# Joins the report's page, style, script and Debian's Chart.js into a source file
+# of `target`, so that the program needs none of them at run time.
+function(nlq_embed_report_page target)
+  find_file(NLQ_CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js REQUIRED)
+  set(here ${CMAKE_CURRENT_FUNCTION_LIST_DIR})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS
+    ${NLQ_CHART_JS} ${here}/page.html ${here}/page.css ${here}/page.js)
+  file(READ ${NLQ_CHART_JS} library)
+  file(READ ${here}/page.css style)
+  file(READ ${here}/page.js script)
+  file(READ ${here}/page.html page)
+  string(CONFIGURE "${page}" page @ONLY)
+  set(source ${CMAKE_CURRENT_BINARY_DIR}/report_page.cc)
+  file(CONFIGURE OUTPUT ${source} @ONLY CONTENT [[
+#include "client/report/page.h"
+const char* const nlq::kReportPage = R"nlq_page(@page@)nlq_page";
+]])
+  target_sources(${target} PRIVATE ${source})
+endfunction()

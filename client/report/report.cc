@@ -1,0 +1,218 @@
+#include "client/report/report.h"
+
+#include <absl/strings/str_format.h>
+#include <absl/strings/str_replace.h>
+
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "client/learn/comparison.h"
+#include "client/learn/history.h"
+#include "client/learn/run_directory.h"
+#include "client/learn/summary.h"
+#include "client/report/page.h"
+#include "client/report/response.h"
+#include "common/text.h"
+
+namespace nlq {
+namespace {
+
+using nlohmann::json;
+
+constexpr size_t kMaxRuns = 100;
+constexpr size_t kMaxDataBytes = 2'500'000;
+// The numbers that the runs share between their traces, gains and curves.
+constexpr int kNumbers = 200'000;
+constexpr int kMostEpisodesDrawn = 3;
+constexpr int kFewestPoints = 50;
+constexpr int kMostPoints = 400;
+
+// A plant may send text of any length.
+std::string Text(const std::string& text, size_t limit = 120) {
+  return Printable(text.size() > limit ? text.substr(0, limit) + "…" : text);
+}
+
+double Rounded(double value, int digits = 4) {
+  return std::strtod(absl::StrFormat("%.*g", digits, value).c_str(), nullptr);
+}
+
+json Curve(const std::vector<CurvePoint>& curve, int most) {
+  const size_t stride = curve.size() / std::clamp(most, 1, kMostPoints) + 1;
+  json points = json::array();
+  for (size_t i = 0; i < curve.size(); ++i) {
+    if (i % stride != 0 && i + 1 != curve.size()) continue;
+    points.push_back({{"x", curve[i].plant_steps},
+                      {"y", Rounded(curve[i].cost.mean, 7)},
+                      {"error", Rounded(curve[i].cost.standard_error)}});
+  }
+  return points;
+}
+
+// Keeps the least and the greatest of every two strides, in their order, so
+// that thinning hides no oscillation.
+json Thinned(const std::vector<double>& values, int stride) {
+  json kept = json::array();
+  for (auto first = values.begin(); first != values.end();) {
+    const auto last = first + std::min<ptrdiff_t>(ptrdiff_t{2} * stride,
+                                                  values.end() - first);
+    const auto [least, greatest] = std::minmax_element(first, last);
+    kept.push_back(Rounded(*std::min(least, greatest)));
+    if (last - first > 1) kept.push_back(Rounded(*std::max(least, greatest)));
+    first = last;
+  }
+  return kept;
+}
+
+json Traces(const Description& plant, const Assessment& assessment,
+            int numbers) {
+  const Recording& result = assessment.result.recording;
+  const Recording& start = assessment.start.recording;
+  const int signals = plant.n() + plant.p();
+  const int lines = numbers / kFewestPoints / 2;
+  const int shown = std::min(signals, lines);
+  const int episodes = std::clamp(lines / signals, 1, kMostEpisodesDrawn);
+  const int stride =
+      result.horizon / std::clamp(numbers / (2 * signals * episodes),
+                                  kFewestPoints, kMostPoints) +
+      1;
+  const auto traces_of = [&](const Recording& recording, int signal) {
+    json traces = json::array();
+    for (int e = 0; e < std::min(episodes, recording.episodes.episodes());
+         ++e) {
+      traces.push_back(Thinned(Trace(plant, recording, e, signal), stride));
+    }
+    return traces;
+  };
+  json traces = {{"stride", stride},
+                 {"omitted", signals - shown},
+                 {"states", json::array()},
+                 {"actions", json::array()}};
+  // Where not all fit, states and actions lose the same share.
+  const int states = plant.n() * shown / signals;
+  for (int k = 0; k < shown; ++k) {
+    const bool is_state = k < states;
+    const int i = is_state ? k : k - states;
+    const int signal = is_state ? i : plant.n() + i;
+    const Bounds& limit = is_state ? plant.state_limit : plant.action_limit;
+    traces[is_state ? "states" : "actions"].push_back(
+        {{"name", Text((is_state ? plant.states : plant.actions)[i])},
+         {"rest", (is_state ? plant.setpoint : plant.trim)[i]},
+         {"limits", {limit.min[i], limit.max[i]}},
+         {"start", traces_of(start, signal)},
+         {"result", traces_of(result, signal)}});
+  }
+  return traces;
+}
+
+json Behaviour(const Description& plant, const Trial& trial) {
+  const RolloutResult& episodes = trial.episodes;
+  if (episodes.episodes() == 0) return nullptr;
+  const Response response = MeasureResponse(plant, trial.recording);
+  const std::optional<Estimate> cost = WholeCost(episodes);
+  json peaks = json::array();
+  for (int j = 0; j < std::min(plant.p(), 64); ++j) {
+    peaks.push_back({Text(plant.actions[j]), Rounded(response.peak_action[j])});
+  }
+  return {{"cost", cost ? json(cost->mean) : json()},
+          {"costText", cost ? WithError(*cost) : "undefined"},
+          {"episodes", episodes.episodes()},
+          {"recorded", trial.recording.episodes.episodes()},
+          {"diverged", std::ranges::count(episodes.endings, Ending::kDiverged)},
+          {"endedEarly", CountEndedEarly(episodes)},
+          {"settlingSteps",
+           response.settling_steps ? json(*response.settling_steps) : json()},
+          {"saturated", response.saturated_share},
+          {"peaks", peaks}};
+}
+
+// A row for each state and basis term, and a column for each action.
+json Gains(const Description& plant, const Policy& policy, int numbers) {
+  const int features = plant.n() + static_cast<int>(policy.basis.size());
+  const int columns = std::min(plant.p(), static_cast<int>(std::sqrt(numbers)));
+  const int rows = std::min(features, numbers / (columns + 1));
+  json gains = {{"whole", rows == features && columns == plant.p()},
+                {"actions", json::array()},
+                {"rows", json::array()}};
+  for (int j = 0; j < columns; ++j)
+    gains["actions"].push_back(Text(plant.actions[j]));
+  for (int i = 0; i < rows; ++i) {
+    const bool is_state = i < plant.n();
+    json row = {is_state ? "K1" : "K2",
+                Text(is_state ? plant.states[i] : policy.basis[i - plant.n()])};
+    for (int j = 0; j < columns; ++j) {
+      row.push_back(
+          Rounded(policy.gains[static_cast<size_t>(j) * features + i]));
+    }
+    gains["rows"].push_back(std::move(row));
+  }
+  return gains;
+}
+
+struct Run {
+  std::string name;
+  RunState state;
+  std::vector<CurvePoint> curve;
+};
+
+json ToJson(const Run& run, int numbers) {
+  const RunState& state = run.state;
+  const Description& plant = state.plant;
+  const Progress& progress = state.progress;
+  json data = {{"name", Text(run.name)},
+               {"plant", Text(plant.name)},
+               {"method", Text(state.options.method)},
+               {"command", Text(state.command, numbers)},
+               {"outcome", !state.finished          ? "unfinished"
+                           : progress.stop->success ? "done"
+                                                    : "failed"},
+               {"plantSteps", state.plant_steps()},
+               {"dt", plant.dt},
+               {"curve", Curve(run.curve, numbers / 20)}};
+  for (const auto& [label, text] : Summarise(state)) {
+    data["summary"].push_back({label, Text(text, 1000)});
+  }
+  if (progress.best) {
+    data["gains"]["result"] = Gains(plant, *progress.best, numbers / 8);
+  }
+  if (progress.start != progress.best) {
+    data["gains"]["start"] = Gains(plant, *progress.start, numbers / 8);
+  }
+  if (state.assessment) {
+    data["start"] = Behaviour(plant, state.assessment->start);
+    data["result"] = Behaviour(plant, state.assessment->result);
+    data["traces"] = Traces(plant, *state.assessment, numbers / 2);
+  }
+  return data;
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> RenderReport(
+    const std::vector<std::filesystem::path>& directories) {
+  if (directories.size() > kMaxRuns) {
+    return BadInput("a report holds at most ", kMaxRuns, " runs, got ",
+                    directories.size());
+  }
+  std::vector<Run> runs;
+  for (const std::filesystem::path& directory : directories) {
+    Run& run = runs.emplace_back(Run{.name = directory.string()});
+    NLQ_ASSIGN_OR_RETURN(run.state, ReadCheckpoint(directory));
+    NLQ_ASSIGN_OR_RETURN(run.curve, ReadCurve(directory / kHistoryFile));
+  }
+  // Long names can take more room than the numbers, so the size is measured.
+  for (int numbers = kNumbers / static_cast<int>(runs.size());
+       numbers >= kFewestPoints; numbers /= 2) {
+    json all = json::array();
+    for (const Run& run : runs) all.push_back(ToJson(run, numbers));
+    // No text can then close the script element that holds it.
+    const std::string data =
+        absl::StrReplaceAll(all.dump(), {{"<", "\\u003c"}});
+    if (data.size() <= kMaxDataBytes) {
+      return absl::StrReplaceAll(kReportPage, {{kRunsPlaceholder, data}});
+    }
+  }
+  return BadInput("these runs don't fit in one report; give fewer");
+}
+
+}  // namespace nlq

@@ -1,0 +1,160 @@
+#include "client/learn/assessment.h"
+
+#include <gmock/gmock.h>
+
+#include "client/learn/comparison.h"
+#include "common/random.h"
+#include "tests/support/plants.h"
+
+namespace nlq {
+namespace {
+
+using ::testing::HasSubstr;
+using testing::MakePlant;
+using testing::Must;
+
+struct Outcome {
+  Progress progress;
+  std::optional<Assessment> assessment;
+  int64_t steps = 0;
+};
+
+// Assesses a run that went from the gain `start` to the gain `best`.
+Outcome AssessRun(Plant& plant, const Policy& start, const Policy& best,
+                  uint64_t seed = 1,
+                  int64_t budget = EpisodeRunner::kNoBudget) {
+  EpisodeRunner runner(plant, budget);
+  Outcome outcome{.progress = {.horizon = plant.description().horizon,
+                               .start = start,
+                               .best = best,
+                               .stop = Stop{.reason = "done"}}};
+  outcome.assessment = Must(Assess(runner, seed, outcome.progress));
+  outcome.steps = runner.steps();
+  return outcome;
+}
+
+struct Loop {
+  const char* name;
+  const char* next;  // Of the states a and b.
+  const char* keys;
+  bool settles;
+};
+
+class SettlingTest : public ::testing::TestWithParam<Loop> {};
+
+TEST_P(SettlingTest, IsJudgedRightlyOnEverySeed) {
+  const Loop& loop = GetParam();
+  const auto plant =
+      MakePlant(absl::StrCat("{states: [a, b], actions: [u], Q: 1, R: 1, "
+                             "initial_state: {box: 1}, next: [",
+                             loop.next, "], ", loop.keys, "}"));
+  const Policy open{.gains = {0, 0}};
+  for (uint64_t seed = 1; seed <= 20; ++seed) {
+    EXPECT_EQ(AssessRun(*plant, open, open, seed).progress.stop.value().success,
+              loop.settles)
+        << "seed " << seed;
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    Loops, SettlingTest,
+    ::testing::Values(
+        Loop{"Fast", "0.5*a + u, 0.2*b", "horizon: 50", true},
+        Loop{"OneStep", "0.9*a + u, 0.8*b", "horizon: 1", true},
+        Loop{"ShortHorizon", "0.9*a + b + u, 0.8*b", "horizon: 4", true},
+        Loop{"StillDecaying", "a + 0.001*b + u, 0.9986*b - 0.001*a",
+             "horizon: 50", true},
+        Loop{"ProcessNoise", "0.97*a + u, 0.95*b", "horizon: 300, noise_std: 1",
+             true},
+        Loop{"NoiseAndShortHorizon", "0.97*a + u, 0.95*b",
+             "horizon: 20, noise_std: 1", true},
+        Loop{"SensorNoise", "0.95*a + u, 0.9*b",
+             "horizon: 100, measurement_noise_std: 0.5", true},
+        Loop{"RestsAnywhere", "a + 0.1*b + u, 0.8*b", "horizon: 50", true},
+        Loop{"NonlinearDecay",
+             "a + 0.1*b + u, 0.97*b - 0.1*(a + 0.1*b)^3 - 0.05*a",
+             "horizon: 40", true},
+        Loop{"SlowGrowth", "1.002*a + u, 0.5*b", "horizon: 50", false},
+        Loop{"GrowthHiddenByDecay", "0.95*a + 0.055*b + u, 0.055*a + 0.95*b",
+             "horizon: 20", false},
+        Loop{"GrowthInNoise", "1.02*a + u, 0.9*b", "horizon: 20, noise_std: 1",
+             false},
+        Loop{"GrowthInSensorNoise", "1.01*a + u, 0.9*b",
+             "horizon: 50, measurement_noise_std: 0.2", false},
+        Loop{"Drift", "a + 0.01 + u, 0.5*b", "horizon: 50", false},
+        Loop{"Undamped", "0.8*a + 0.6*b + u, 0.8*b - 0.6*a", "horizon: 50",
+             false},
+        Loop{"Chatter", "-tanh(3*a) + u, 0.5*b", "horizon: 50", false},
+        Loop{"VanDerPol", "a + 0.1*b + u, b + 0.1*((1 - a^2)*b - a)",
+             "horizon: 100", false},
+        Loop{"FallsOver", "a + 0.5*sin(a) + u, 0.5*b", "horizon: 50", false},
+        Loop{"LeavesItsRange", "1.5*a + u, b", "horizon: 50, state_limit: 3",
+             false}),
+    [](const auto& loop) { return loop.param.name; });
+
+TEST(Assessment, FindsTheOffsetBeforeTheLoopReachesIt) {
+  const auto plant = MakePlant(R"(
+{states: [a, b], actions: [u], Q: 1, R: 1, horizon: 30, setpoint: [5e5, 1],
+ initial_state: {box: [1e5, 1e-3]}, next: [0.98*a + 1.1e4 + u, 0.5*b + 0.5]})");
+  const Policy open{.gains = {0, 0}};
+  const Settling settling =
+      AssessRun(*plant, open, open).assessment.value().settling;
+  EXPECT_EQ(settling.share(), 1);
+  EXPECT_THAT(settling.offset,
+              ::testing::ElementsAre(::testing::DoubleNear(5e4, 10), 0));
+}
+
+constexpr char kScalar[] =
+    "{A: [[1.02]], B: [[1]], Q: 0.001, R: 1, horizon: 20, initial_state: {box: "
+    "1}}";
+
+TEST(Assessment, KeepsAStartThatCostsLess) {
+  const auto plant = MakePlant(kScalar);
+  const Policy good{.gains = {0.1}};
+  const Policy poor{.gains = {0.2}};
+  EXPECT_EQ(AssessRun(*plant, good, poor).progress.best, good);
+  EXPECT_EQ(AssessRun(*plant, poor, good).progress.best, good);
+}
+
+TEST(Assessment, PrefersSettlingToALowerCost) {
+  const auto plant = MakePlant(kScalar);
+  const Policy stable{.gains = {0.1}};
+  const Policy cheap{.gains = {0.01}};
+  EXPECT_EQ(AssessRun(*plant, cheap, stable).progress.best, stable);
+  const Progress kept = AssessRun(*plant, stable, cheap).progress;
+  EXPECT_EQ(kept.best, stable);
+  EXPECT_THAT(kept.notes.at(0), HasSubstr("horizon is too short"));
+}
+
+TEST(Assessment, ShrinksToTheBudget) {
+  const auto plant = MakePlant(kScalar);
+  for (const int budget : {0, 50, 100, 200}) {
+    const Outcome outcome =
+        AssessRun(*plant, {.gains = {0.2}}, {.gains = {0.1}}, 1, budget);
+    EXPECT_LE(outcome.steps, budget);
+    EXPECT_EQ(outcome.assessment.has_value(), budget >= 100);
+    EXPECT_TRUE(outcome.progress.stop.value().success);
+  }
+}
+
+TEST(Assessment, PaysNothingForEpisodesThatAMethodRecorded) {
+  const auto plant = MakePlant(kScalar);
+  EpisodeRunner runner(*plant);
+  const auto record = [&](const Policy& policy) {
+    const std::vector<uint64_t> seeds = EpisodeSeeds(3, 0, 10);
+    return Recording{policy, 20, seeds,
+                     Must(RunPolicy(runner, policy, seeds, 20, true))};
+  };
+  Progress progress{.horizon = 20,
+                    .start = Policy{.gains = {0.2}},
+                    .best = Policy{.gains = {0.1}},
+                    .stop = Stop(),
+                    .start_recording = record({.gains = {0.2}}),
+                    .best_recording = record({.gains = {0.1}})};
+  const int64_t spent = runner.steps();
+  EXPECT_EQ(Must(Assess(runner, 1, progress)).value().settling.settled, 10);
+  EXPECT_EQ(runner.steps(), spent);
+}
+
+}  // namespace
+}  // namespace nlq
