@@ -1,0 +1,200 @@
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "client/check/experiments.h"
+#include "client/check/reply_audit.h"
+#include "client/check/small_actions.h"
+#include "common/features.h"
+#include "common/message_size.h"
+#include "common/random.h"
+#include "common/rpc/wire.h"
+
+namespace nlq {
+namespace {
+
+// `count` sets of gains that ask for small actions on features ten times as
+// large as any in the first batch.
+absl::StatusOr<std::vector<double>> SmallGains(const Subject& subject,
+                                               size_t count) {
+  constexpr double kMargin = 10;
+  const Description& plant = subject.plant;
+  const size_t width = plant.n() + plant.basis.size();
+  std::vector<double> largest(width, 1.0);
+  for (const Transcript& episode : subject.first) {
+    NLQ_ASSIGN_OR_RETURN(const std::vector<double> psi,
+                         EvaluateFeatures(plant, plant.basis, episode.states));
+    for (size_t i = 0; i < psi.size(); ++i) {
+      if (!std::isfinite(psi[i])) {
+        return Failure("the plant's basis isn't finite at its own states");
+      }
+      largest[i % width] = std::max(largest[i % width], std::abs(psi[i]));
+    }
+  }
+  std::vector<double> gains(count * plant.p() * width);
+  FillUniform(count, gains);
+  for (size_t i = 0; i < gains.size(); ++i) {
+    const int j = static_cast<int>(i / width % plant.p());
+    const double room = std::min({SmallAmplitude(plant, j),
+                                  plant.trim[j] - plant.action_limit.min[j],
+                                  plant.action_limit.max[j] - plant.trim[j]});
+    gains[i] *= std::max(room, 0.0) / (kMargin * width * largest[i % width]);
+  }
+  return gains;
+}
+
+// The actions that a one-episode request calls for at these states.
+absl::StatusOr<std::vector<double>> PolicyActions(
+    const Description& plant, const RolloutRequest& request,
+    std::span<const double> states) {
+  NLQ_ASSIGN_OR_RETURN(const std::vector<double> psi,
+                       EvaluateFeatures(plant, request.basis, states));
+  const size_t p = plant.p();
+  const size_t width = request.gains.size() / p;
+  std::vector<double> actions(psi.size() / width * p);
+  for (size_t i = 0; i < actions.size(); ++i) {
+    const size_t j = i % p;
+    const auto row = request.gains.subspan(j * width, width);
+    actions[i] = plant.trim[j] - std::inner_product(row.begin(), row.end(),
+                                                    &psi[i / p * width], 0.0);
+    if (request.excitation.empty()) continue;
+    actions[i] =
+        std::clamp(actions[i] + request.excitation[i],
+                   plant.action_limit.min[j], plant.action_limit.max[j]);
+  }
+  return actions;
+}
+
+absl::StatusOr<RolloutResult> Call(const Subject& subject,
+                                   const RolloutRequest& request) {
+  v1::RolloutRequest message;
+  ToWire(request, message);
+  NLQ_ASSIGN_OR_RETURN(const v1::RolloutResponse response,
+                       subject.probe.Rollout(message));
+  subject.findings.Expect(Rule::kPlantId,
+                          ExpectPlantId(subject.plant, response.plant_id()));
+  return FromWire(response, request, subject.plant);
+}
+
+// Episode e of a recording, once its actions and total are seen to be right.
+absl::StatusOr<Transcript> ReadEpisode(const Description& plant,
+                                       const RolloutRequest& request,
+                                       const RolloutResult& result, int e) {
+  const size_t horizon = request.start.horizon;
+  const size_t steps = result.steps[e];
+  const size_t n = plant.n();
+  const size_t p = plant.p();
+  const auto states =
+      std::span(result.states).subspan(e * (horizon + 1) * n, (steps + 1) * n);
+  const auto costs = std::span(result.step_costs).subspan(e * horizon, steps);
+  Transcript episode{.seed = request.start.seeds[e],
+                     .states = {states.begin(), states.end()},
+                     .costs = {costs.begin(), costs.end()},
+                     .ending = result.endings[e]};
+  NLQ_ASSIGN_OR_RETURN(episode.actions,
+                       PolicyActions(plant, request.Slice(plant, e, 1),
+                                     states.first(steps * n)));
+  NLQ_RETURN_IF_ERROR(ExpectClose(
+      "action", episode.actions,
+      std::span(result.actions).subspan(e * horizon * p, steps * p), p));
+  const double total = std::accumulate(costs.begin(), costs.end(), 0.0);
+  if (!ExpectClose("", {&total, 1}, {&result.costs[e], 1}, 1).ok()) {
+    return Failure("an episode's cost is ", result.costs[e],
+                   ", but its steps' costs sum to ", total);
+  }
+  return episode;
+}
+
+// Replaces what a faulty recording would have Step ask of the plant: actions
+// that aren't small, and those missing after an early end.
+void MakeSafe(const Subject& subject, std::vector<double>& actions) {
+  const Description& plant = subject.plant;
+  std::vector<double> safe = subject.first[0].actions;
+  for (size_t i = 0; i < actions.size(); ++i) {
+    const int j = static_cast<int>(i % plant.p());
+    if (std::abs(actions[i] - safe[i]) > 3 * SmallAmplitude(plant, j)) continue;
+    safe[i] = std::clamp(actions[i], plant.action_limit.min[j],
+                         plant.action_limit.max[j]);
+  }
+  actions = std::move(safe);
+}
+
+// Returns the episodes' costs.
+absl::StatusOr<std::vector<double>> CheckRecording(
+    const Subject& subject, const RolloutRequest& request, bool replays) {
+  NLQ_ASSIGN_OR_RETURN(const RolloutResult result, Call(subject, request));
+  Transcripts episodes(result.episodes());
+  for (int e = 0; e < result.episodes(); ++e) {
+    NLQ_ASSIGN_OR_RETURN(episodes[e],
+                         ReadEpisode(subject.plant, request, result, e));
+    MakeSafe(subject, episodes[e].actions);
+  }
+  const auto stepped = replays ? subject.Run(episodes) : std::nullopt;
+  for (size_t e = 0; stepped && e < episodes.size(); ++e) {
+    NLQ_RETURN_IF_ERROR(Within(
+        "compared with Step",
+        ExpectSameEpisode((*stepped)[e], episodes[e], subject.plant.n())));
+  }
+  return result.costs;
+}
+
+absl::Status CompareRollouts(const Subject& subject, size_t count,
+                             bool replays) {
+  const Description& plant = subject.plant;
+  std::vector<uint64_t> seeds;
+  std::vector<double> excitation;
+  for (const Transcript& episode : std::span(subject.first).first(count)) {
+    seeds.push_back(episode.seed);
+    for (size_t i = 0; i < episode.actions.size(); ++i) {
+      excitation.push_back(episode.actions[i] - plant.trim[i % plant.p()]);
+    }
+  }
+  NLQ_ASSIGN_OR_RETURN(const std::vector<double> gains,
+                       SmallGains(subject, count));
+  RolloutRequest request{
+      {seeds, subject.horizon}, plant.basis, gains, excitation, true};
+  NLQ_RETURN_IF_ERROR(CheckRecording(subject, request, replays).status());
+  if (!replays) return absl::OkStatus();
+
+  request.gains = request.gains.first(request.GainCount(plant));
+  request.excitation = {};
+  NLQ_ASSIGN_OR_RETURN(const std::vector<double> costs,
+                       CheckRecording(subject, request, replays));
+  request.record = false;
+  NLQ_ASSIGN_OR_RETURN(const RolloutResult plain, Call(subject, request));
+  return Within("without record",
+                ExpectClose("costs", costs, plain.costs, count));
+}
+
+}  // namespace
+
+void CheckRollout(const Subject& subject) {
+  const Description& plant = subject.plant;
+  const size_t values_each =
+      plant.p() * (plant.n() + plant.basis.size() + subject.horizon);
+  const size_t count =
+      std::min<size_t>(subject.first.size(),
+                       MaxRolloutEpisodes(plant, {.horizon = subject.horizon,
+                                                  .values_sent = values_each,
+                                                  .record = true}));
+  if (!plant.has_rollout || count == 0) {
+    subject.findings.Skip(Rule::kRollout,
+                          plant.has_rollout
+                              ? "one policy's gains don't fit in a message"
+                              : "the server has only Step");
+    return;
+  }
+  const bool replays = plant.replayable &&
+                       !subject.findings.Failed(Rule::kReplay) &&
+                       !subject.findings.Failed(Rule::kNeighbours);
+  const absl::Status status = CompareRollouts(subject, count, replays);
+  if (subject.findings.Failed(Rule::kLatency)) return;
+  if (!replays) {
+    subject.findings.Pass(Rule::kRollout,
+                          "its actions and totals; with no replay, it can't be "
+                          "compared with Step");
+  }
+  subject.findings.Expect(Rule::kRollout, status);
+}
+
+}  // namespace nlq

@@ -1,0 +1,211 @@
+"""A plant server that breaks one rule at a time.
+
+Each call reads the faults, separated by spaces, from the file FOLDER/faults. Each batch and
+action is appended to FOLDER/seen as a JSON line.
+"""
+
+import concurrent.futures
+import importlib
+import json
+import math
+import pathlib
+import random
+import sys
+import threading
+
+import grpc
+from grpc_tools import protoc
+
+FOLDER = pathlib.Path(sys.argv[1])
+PROTO = pathlib.Path(__file__).resolve().parents[2] / "proto/nlq/v1"
+protoc.main(
+    ["", f"-I{PROTO}", f"--python_out={FOLDER}", f"--grpc_python_out={FOLDER}", "plant.proto"]
+)
+sys.path.append(str(FOLDER))
+pb, services = map(importlib.import_module, ["plant_pb2", "plant_pb2_grpc"])
+
+TRIM = (2.0, 0.0)
+LOW, HIGH = (1.0, 0.0), (4.0, 1.0)
+INVALID = grpc.StatusCode.INVALID_ARGUMENT
+
+
+def note(**what):
+    with (FOLDER / "seen").open("a") as file:
+        print(json.dumps(what), file=file)
+
+
+def read_faults():
+    return set((FOLDER / "faults").read_text().split())
+
+
+def pairs(values):
+    return [list(values[i : i + 2]) for i in range(0, len(values), 2)]
+
+
+class Batch:
+    """Episodes of a plant with two states and two actions. Odd seeds end at step 3."""
+
+    def __init__(self, start, faults):
+        note(episodes=len(start.seeds), horizon=start.horizon)
+        self.faults, self.seeds, self.time = faults, list(start.seeds), 0
+        self.horizon = start.horizon + ("long" in faults) - ("short" in faults)
+        if "no-horizon-0" in faults:
+            self.horizon = max(self.horizon, 1)
+        self.states = [self.draw(seed, e) for e, seed in enumerate(self.seeds)]
+        if start.starts and "ignores-starts" not in faults:
+            self.states = pairs(start.starts)
+        self.endings = [pb.ENDING_HORIZON * (self.horizon <= 0)] * len(self.seeds)
+        self.steps = [0] * len(self.seeds)
+
+    def draw(self, seed, place):
+        keys = {
+            "unseeded": random.random(),
+            "32-bit": seed % 2**32,
+            "double": int(float(seed)),
+            "by-place": seed + place,
+            "one-draw": sum(self.seeds),
+            "fixed-start": 0,
+        }
+        generator = random.Random(next((keys[f] for f in self.faults if f in keys), seed))
+        return [generator.uniform(-1, 1) for _ in range(2)]
+
+    def step(self, actions):
+        note(actions=list(actions))
+        count = len(self.seeds)
+        rows = [actions[e::count] for e in range(count)] if "transposed" in self.faults else None
+        self.time += 1
+        return [self.step_one(e, u) for e, u in enumerate(rows or pairs(actions)[:count])]
+
+    def step_one(self, e, u):
+        if self.endings[e]:
+            self.states[e][0] += "drifts" in self.faults
+            return float("charges" in self.faults)
+        x = self.states[e]
+        self.states[e] = [0.9 * x[0] + x[1] + u[0] - TRIM[0], 0.8 * x[1] + u[1]]
+        self.steps[e] += 2 if "miscounts" in self.faults else 1
+        if "nan-state" in self.faults:
+            self.states[e][1] = math.nan
+        if "breaks" in self.faults:
+            self.endings[e] = pb.ENDING_FAILED
+        elif "ends-early" in self.faults and self.seeds[e] % 2 and self.time == 3:
+            self.endings[e] = pb.ENDING_TERMINATED
+        elif self.time == self.horizon:
+            self.endings[e] = pb.ENDING_HORIZON
+        return math.inf if "infinite-cost" in self.faults else x[0] ** 2 + u[1] ** 2
+
+    def reply(self, costs):
+        states = [x for state in self.states for x in state]
+        return pb.StepResponse(
+            states=states[:-1] if "few-states" in self.faults else states,
+            costs=[sum(costs)] if costs and "one-cost" in self.faults else costs,
+            endings=self.endings,
+            steps=[] if "no-steps" in self.faults else self.steps,
+            failure="the solver gave up" if "breaks" in self.faults else "",
+            plant_id="" if "no-id" in self.faults else "mock",
+        )
+
+
+def expect(context, faults, fault, holds):
+    if not holds and fault not in faults:
+        context.abort(grpc.StatusCode.UNKNOWN if "wrong-code" in faults else INVALID, fault)
+
+
+def begin(start, context, faults):
+    expect(context, faults, "takes-no-seeds", start.seeds)
+    allowed = (0,) if "rig" in faults else (0, 2 * len(start.seeds))
+    expect(context, faults, "takes-bad-starts", len(start.starts) in allowed)
+    return Batch(start, faults)
+
+
+def policy(request, e, t, x, faults):
+    psi = [*x, math.sin(x[0])] if request.basis else x
+    size = 2 * len(psi)
+    first = 0 if len(request.gains) == size or "one-policy" in faults else e * size
+    u = []
+    for j in range(2):
+        row = request.gains[first + j * len(psi) :]
+        feedback = sum(k * value for k, value in zip(row, psi, strict=False))
+        u.append(TRIM[j] + (feedback if "wrong-sign" in faults else -feedback))
+        if request.excitation:
+            excited = u[j] + request.excitation[(e * request.start.horizon + t) * 2 + j]
+            u[j] = min(max(excited, LOW[j]), HIGH[j])
+    return u
+
+
+class Plant(services.PlantServicer):
+    def Describe(self, _request, context):
+        faults = read_faults()
+        if "other-service" in faults:
+            context.abort(grpc.StatusCode.UNIMPLEMENTED, "")
+        return pb.DescribeResponse(
+            protocol_version=2 if "version-2" in faults else 1,
+            plant_id="mock",
+            name=str(random.random()) if "restless" in faults else "mock",
+            states=["a", "a" if "same-names" in faults else "b"],
+            actions=["u", "v"],
+            basis=["sin(a)"],
+            horizon=4 if "rig" in faults else 100,
+            trim=TRIM,
+            action_min=LOW,
+            action_max=HIGH,
+            replayable="rig" not in faults,
+            max_episodes=int("rig" in faults),
+            accepts_starts="rig" not in faults,
+            has_rollout="only-step" not in faults,
+        )
+
+    def Step(self, requests, context):
+        faults, batch = read_faults(), None
+        for request in list(requests) if "buffers" in faults else requests:
+            if request.HasField("start"):
+                expect(context, faults, "takes-both", not request.actions)
+                if batch and "one-start" in faults:
+                    return
+                batch = begin(request.start, context, faults)
+                yield batch.reply([])
+                continue
+            expect(context, faults, "", batch)
+            right = len(request.actions) == 2 * len(batch.seeds)
+            expect(context, faults, "takes-extra-actions", right)
+            yield batch.reply(batch.step(request.actions))
+        if "chatters" in faults:
+            yield pb.StepResponse()
+
+    def Rollout(self, request, context):
+        faults = read_faults()
+        count, horizon = len(request.start.seeds), request.start.horizon
+        size = 2 * (2 + len(request.basis))
+        expect(context, faults, "takes-extra-gains", len(request.gains) in (size, size * count))
+        expect(context, faults, "", len(request.excitation) in (0, 2 * count * horizon))
+        expect(context, faults, "", list(request.basis) in ([], ["sin(a)"]))
+        if "other-seeds" in faults:
+            request.start.seeds.reverse()
+        batch = begin(request.start, context, faults)
+        states, actions, costs = [[list(x)] for x in batch.states], [], []
+        for t in range(horizon):
+            live = [not ending for ending in batch.endings]
+            u = [policy(request, e, t, x, faults) for e, x in enumerate(batch.states)]
+            costs.append(batch.step([value for row in u for value in row]))
+            actions.append([row if live[e] else [0, 0] for e, row in enumerate(u)])
+            for e, x in enumerate(batch.states):
+                states[e].append(list(x) if live[e] else [0, 0])
+        halved = "mean-cost" in faults or ("plain-differs" in faults and not request.record)
+        reply = pb.RolloutResponse(
+            costs=[sum(step[e] for step in costs) / (1 + halved) for e in range(count)],
+            endings=batch.endings,
+            steps=batch.steps,
+            plant_id="mock",
+        )
+        for e in range(count if request.record else 0):
+            reply.states.extend(value for x in states[e] for value in x)
+            reply.actions.extend(value for step in actions for value in step[e])
+            reply.step_costs.extend(step[e] for step in costs)
+        return reply
+
+
+server = grpc.server(concurrent.futures.ThreadPoolExecutor(4))
+services.add_PlantServicer_to_server(Plant(), server)
+port = server.add_insecure_port(sys.argv[-1])
+server.start()
+print(f"listening on 127.0.0.1:{port}", flush=True)
+threading.Event().wait()
