@@ -27,7 +27,7 @@ Split Plan(const Description& plant, int64_t episodes,
   // Less than this is quicker to run than to send as a call of its own.
   constexpr int64_t kLeastStepsPerCall = 16'384;
   // Calls at once would compete for a plant's few episodes.
-  const int concurrency = plant.max_episodes > 0 ? 1 : CoreCount() + 1;
+  const int concurrency = plant.max_episodes > 0 ? 1 : std::max(2, CoreCount());
   const int64_t share = std::max((episodes + concurrency - 1) / concurrency,
                                  kLeastStepsPerCall / (shape.horizon + 1) + 1);
   int most = MaxRolloutEpisodes(plant, shape);

@@ -12,3 +12,11 @@ set_property(SOURCE flags.cc
 set_property(SOURCE flags.cc PROPERTY COMPILE_OPTIONS -O1)
 # The kernels count on loops being unrolled and vectorised.
 set_property(SOURCE compute/kernels.cc PROPERTY COMPILE_OPTIONS -O3)
+
+# For the programs to link first. Large messages make glibc's allocator map fresh
+# pages all the time, which costs a fifth of the speed on short episodes.
+add_library(nlq_allocator INTERFACE)
+if(NOT NLQ_SANITIZE)
+  find_library(NLQ_MIMALLOC mimalloc REQUIRED)
+  target_link_libraries(nlq_allocator INTERFACE ${NLQ_MIMALLOC})
+endif()

@@ -22,6 +22,8 @@ class ClosedLoop {
   // Runs all episodes, in one batch of at most `batch_size` after another.
   absl::Status RunAll(int batch_size, const Cancelled& cancelled);
 
+  // The policy's share of a step, as Tape::Work.
+  size_t Work() const { return controller_.Work(); }
   RolloutResult TakeResult() { return std::move(result_); }
 
  private:

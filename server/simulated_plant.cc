@@ -28,23 +28,29 @@ absl::StatusOr<std::unique_ptr<Batch>> SimulatedPlant::Start(
 
 absl::StatusOr<RolloutResult> SimulatedPlant::Rollout(
     const RolloutRequest& request, const Cancelled& cancelled) {
-  if (!simulator_->RunsTilesInParallel() || description().max_episodes > 0) {
+  const std::optional<size_t> step_work = simulator_->TileWork();
+  if (!step_work || description().max_episodes > 0) {
     return Plant::Rollout(request, cancelled);
   }
   // A tile runs its episodes to their end while they are in cache.
   NLQ_ASSIGN_OR_RETURN(const auto loop, ClosedLoop::Create(*this, request));
   const int episodes = request.start.episodes();
-  std::vector<absl::Status> statuses(TileCount(episodes));
-  ParallelFor(TileCount(episodes), [&](int tile) {
-    if (cancelled()) {
-      statuses[tile] = absl::CancelledError("cancelled");
-      return;
-    }
+  const int tiles = TileCount(episodes);
+  std::vector<absl::Status> statuses(tiles);
+  const auto run_tile = [&](int tile) {
     const FlushDenormals flush;
     const int first = tile * kLanes;
     statuses[tile] =
-        loop->Run(first, std::min(kLanes, episodes - first), cancelled);
-  });
+        cancelled()
+            ? absl::CancelledError("cancelled")
+            : loop->Run(first, std::min(kLanes, episodes - first), cancelled);
+  };
+  const size_t work = *step_work + rules_.prepare.Work() + loop->Work();
+  if (work * request.start.horizon * tiles >= kWorthSharing) {
+    ParallelFor(tiles, run_tile);
+  } else {
+    for (int tile = 0; tile < tiles; ++tile) run_tile(tile);
+  }
   for (const absl::Status& status : statuses) NLQ_RETURN_IF_ERROR(status);
   return loop->TakeResult();
 }

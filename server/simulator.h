@@ -3,6 +3,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -57,9 +58,10 @@ class Simulator {
   virtual absl::StatusOr<std::unique_ptr<Simulation>> Start(
       const SimulationStart& start, Outcome& outcome) = 0;
 
-  // Whether a rollout is fastest as one simulation for each tile, on all cores.
-  // If not, it is one large batch, for the simulator to spread as it likes.
-  virtual bool RunsTilesInParallel() const { return false; }
+  // For a simulator that runs on tiles in this process: what a step of one tile
+  // takes, as Tape::Work. Its rollouts run a tile at a time, on all cores. Any
+  // other simulator gets one large batch, to spread as it likes.
+  virtual std::optional<size_t> TileWork() const { return std::nullopt; }
 };
 
 }  // namespace nlq

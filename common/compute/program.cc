@@ -98,9 +98,8 @@ class Assembler {
     for (size_t k = 0; k < outputs.size(); ++k) {
       for (size_t row = 0; row < outputs[k].size(); ++row) {
         const Node node = outputs[k][row];
-        const Place place =
-            Place::At(kFirstOutputBank + static_cast<int>(k), row);
-        if (IsLeaf(node) || places_[node]) {
+        const Place place(kFirstOutputBank + static_cast<int>(k), row);
+        if (graph_[node].op <= Op::kInput || places_[node]) {
           copies.emplace_back(node, place);
         } else {
           places_[node] = place;
@@ -110,7 +109,15 @@ class Assembler {
     for (const Operation& operation : operations) {
       for (const Node operand : operation.operands) ++reads_left_[operand];
     }
-    for (const Operation& operation : operations) Emit(operation);
+    for (size_t i = 0; i < operations.size(); ++i) {
+      if (operations[i].code == kProduct) {
+        EmitProduct(operations[i]);
+      } else {
+        Emit(operations[i],
+             i + 1 < operations.size() ? operations[i + 1] : Operation());
+      }
+      Release(operations[i]);
+    }
     for (const auto& [node, place] : copies) {
       program_.instructions.push_back({kCopy, place, PlaceOf(node)});
     }
@@ -118,22 +125,22 @@ class Assembler {
   }
 
  private:
-  bool IsLeaf(Node node) const { return graph_[node].op <= Op::kInput; }
+  Place NewScratch() {
+    if (free_.empty()) return {kScratchBank, program_.scratch_rows++};
+    const Place place = free_.back();
+    free_.pop_back();
+    return place;
+  }
 
   Place NewPlace(Node node) {
     const Graph::Definition& definition = graph_[node];
     if (definition.op == Op::kInput) {
-      return Place::At(kFirstInputBank + definition.a, definition.b);
+      return {kFirstInputBank + definition.a,
+              static_cast<size_t>(definition.b)};
     }
-    if (definition.op == Op::kConstant) {
-      std::ranges::fill(program_.constants.emplace_back().lane,
-                        definition.constant);
-      return Place::At(kConstantBank, program_.constants.size() - 1);
-    }
-    if (free_.empty()) return Place::At(kScratchBank, program_.scratch_rows++);
-    const Place place = free_.back();
-    free_.pop_back();
-    return place;
+    if (definition.op != Op::kConstant) return NewScratch();
+    program_.constants.push_back(definition.constant);
+    return {kConstants, program_.constants.size() - 1};
   }
 
   Place PlaceOf(Node node) {
@@ -142,38 +149,61 @@ class Assembler {
     return *place;
   }
 
-  std::vector<Place> PlacesOf(const Nodes& nodes) {
-    std::vector<Place> places;
-    for (const Node node : nodes) places.push_back(PlaceOf(node));
-    return places;
+  void Emit(const Operation& operation, const Operation& next) {
+    Place in[3];
+    for (size_t i = 0; i < operation.operands.size(); ++i) {
+      const Node operand = operation.operands[i];
+      if (operand != in_registers_) in[i] = PlaceOf(operand);
+    }
+    if (operation.code == kSinCos) in[2] = PlaceOf(operation.results[1]);
+    const Node result = operation.results[0];
+    // A result that only the next instruction reads is never stored.
+    if (!places_[result] && next.code != kProduct &&
+        reads_left_[result] == std::ranges::count(next.operands, result)) {
+      places_[result] = Place();
+    }
+    program_.instructions.push_back(
+        {operation.code, PlaceOf(result), in[0], in[1], in[2]});
+    in_registers_ = result;
   }
 
-  void FreeIfDead(Node node) {
-    const Place place = PlaceOf(node);
-    if (reads_left_[node] == 0 && place.bank == kScratchBank) {
-      free_.push_back(place);
+  void EmitProduct(const Operation& operation) {
+    const Graph::Product& product =
+        graph_.product(graph_[operation.results[0]].a);
+    ProductInstruction instruction{.matrix = product.matrix,
+                                   .bank = product.bank};
+    std::vector<Place> borrowed;
+    for (const Node operand : operation.operands) {
+      Place place = PlaceOf(operand);
+      if (place.bank() == kConstants) {
+        borrowed.push_back(NewScratch());
+        program_.instructions.push_back({kCopy, borrowed.back(), place});
+        place = borrowed.back();
+      }
+      instruction.operand.push_back(place);
     }
+    for (const Node row : operation.results) {
+      instruction.out.push_back(PlaceOf(row));
+    }
+    free_.insert(free_.end(), borrowed.begin(), borrowed.end());
+    program_.products.push_back(std::move(instruction));
+    program_.instructions.push_back({kProduct});
+    in_registers_.reset();
   }
 
-  void Emit(const Operation& operation) {
-    std::vector<Place> in = PlacesOf(operation.operands);
-    std::vector<Place> out = PlacesOf(operation.results);
-    if (operation.code == kProduct) {
-      const Graph::Product& product =
-          graph_.product(graph_[operation.results[0]].a);
-      program_.products.push_back({in, out, product.matrix, product.bank});
-      program_.instructions.push_back({kProduct});
-    } else {
-      in.resize(3);
-      if (operation.code == kSinCos) in[2] = out[1];
-      program_.instructions.push_back(
-          {operation.code, out[0], in[0], in[1], in[2]});
-    }
+  // Frees the scratch rows that nothing after `operation` reads.
+  void Release(const Operation& operation) {
+    const auto free_if_dead = [&](Node node) {
+      const Place place = PlaceOf(node);
+      if (reads_left_[node] == 0 && place.bank() == kScratchBank) {
+        free_.push_back(place);
+      }
+    };
     for (const Node operand : operation.operands) {
       --reads_left_[operand];
-      FreeIfDead(operand);
+      free_if_dead(operand);
     }
-    for (const Node result : operation.results) FreeIfDead(result);
+    for (const Node result : operation.results) free_if_dead(result);
   }
 
   const Graph& graph_;
@@ -181,6 +211,7 @@ class Assembler {
   std::vector<std::optional<Place>> places_;
   std::vector<int> reads_left_;
   std::vector<Place> free_;
+  std::optional<Node> in_registers_;
 };
 
 }  // namespace

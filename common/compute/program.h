@@ -11,21 +11,26 @@
 namespace nlq {
 
 inline constexpr int kScratchBank = 0;
-inline constexpr int kConstantBank = 1;
-inline constexpr int kFirstInputBank = 2;
-inline constexpr int kFirstOutputBank = 8;
-inline constexpr int kBankCount = 14;
+inline constexpr int kFirstInputBank = 1;
+inline constexpr int kFirstOutputBank = 7;
+inline constexpr int kBankCount = 13;
+// Loads bound the speed of a tape, and these two spare most of them.
+inline constexpr int kConstants = 14;  // One number for all lanes.
+inline constexpr int kRegisters = 15;  // The previous instruction's result.
 
-// Where a row lies.
-struct Place {
-  uint32_t bank = 0;
-  uint32_t offset = 0;  // In bytes.
+// Where a row lies: its offset in bytes, with the bank in the spare low bits.
+class Place {
+ public:
+  Place() = default;
+  Place(int bank, size_t row)
+      : bits_(static_cast<uint32_t>(row * sizeof(Row) + bank)) {}
 
-  static Place At(int bank, size_t row) {
-    return {static_cast<uint32_t>(bank),
-            static_cast<uint32_t>(row * sizeof(Row))};
-  }
-  bool operator==(const Place&) const = default;
+  int bank() const { return static_cast<int>(bits_ % sizeof(Row)); }
+  size_t offset() const { return bits_ - bank(); }
+  size_t row() const { return bits_ / sizeof(Row); }
+
+ private:
+  uint32_t bits_ = kRegisters;
 };
 
 // An Op of one or two operands keeps its number as a code. These follow.
@@ -46,7 +51,7 @@ struct Instruction {
 };
 
 struct ProductInstruction {
-  std::vector<Place> operand;
+  std::vector<Place> operand;  // In banks only.
   std::vector<Place> out;
   std::vector<double> matrix;
   std::optional<int> bank;  // Holds the matrix, if each lane has its own.
@@ -55,7 +60,7 @@ struct ProductInstruction {
 struct Program {
   std::vector<Instruction> instructions;
   std::vector<ProductInstruction> products;
-  std::vector<Row> constants;
+  std::vector<double> constants;
   size_t scratch_rows = 0;
 };
 

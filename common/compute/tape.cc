@@ -19,7 +19,6 @@ void Tape::Run(std::initializer_list<const Row*> inputs,
   }
   const Row* banks[kBankCount];
   banks[kScratchBank] = scratch.data();
-  banks[kConstantBank] = program_->constants.data();
   const Row** bank = banks + kFirstInputBank;
   for (const Row* input : inputs) *bank++ = input;
   bank = banks + kFirstOutputBank;

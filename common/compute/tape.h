@@ -11,6 +11,10 @@ namespace nlq {
 
 struct Program;
 
+// Less Tape::Work than this, some 200 microseconds, isn't worth waking a
+// thread.
+inline constexpr size_t kWorthSharing = 80'000;
+
 // A Graph compiled to run on a tile of episodes, in the widest vector
 // instructions that this processor has. A lane's result never depends on the
 // other lanes. Cheap to copy, and safe to run from several threads.

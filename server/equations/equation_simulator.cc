@@ -7,9 +7,6 @@
 namespace nlq {
 namespace {
 
-// About 100 microseconds of work: less isn't worth waking a thread for.
-constexpr size_t kWorthSharing = 50'000;
-
 class EquationSimulation final : public Simulation {
  public:
   EquationSimulation(const Stepper& stepper, const Cancelled& cancelled,
@@ -55,7 +52,7 @@ class EquationSimulator final : public Simulator {
                                                 outcome);
   }
 
-  bool RunsTilesInParallel() const override { return true; }
+  std::optional<size_t> TileWork() const override { return stepper_.Work(); }
 
  private:
   Stepper stepper_;
