@@ -1,0 +1,285 @@
+#include <gtest/gtest.h>
+#include <hwy/targets.h>
+
+#include <cmath>
+#include <functional>
+#include <random>
+#include <set>
+
+#include "common/compute/pullback.h"
+#include "common/compute/tape.h"
+#include "common/expression.h"
+#include "common/random.h"
+#include "tests/support/plants.h"
+
+namespace nlq {
+namespace {
+
+using testing::Must;
+
+// Runs each test on each instruction set that this processor has.
+class Kernel : public ::testing::TestWithParam<int64_t> {
+  void SetUp() override { hwy::SetSupportedTargetsForTest(GetParam()); }
+  void TearDown() override { hwy::SetSupportedTargetsForTest(0); }
+};
+
+std::vector<int64_t> Targets() {
+  std::vector<int64_t> targets = {HWY_STATIC_TARGET};
+  for (const int64_t target : {int64_t{HWY_AVX2}, int64_t{HWY_AVX3}}) {
+    if ((hwy::SupportedTargets() & target) != 0) targets.push_back(target);
+  }
+  return targets;
+}
+
+INSTANTIATE_TEST_SUITE_P(All, Kernel, ::testing::ValuesIn(Targets()));
+
+Tiles Compute(const Graph& graph, const Nodes& outputs, const Tiles& in) {
+  const Tape tape(graph, {outputs});
+  Tiles out(static_cast<int>(outputs.size()), in.episodes());
+  for (int k = 0; k < in.tile_count(); ++k) {
+    tape.Run({in.tile(k)}, {out.tile(k)});
+  }
+  return out;
+}
+
+Tiles Compute(const std::string& text, const Tiles& in) {
+  Graph graph;
+  const Scope scope = {{"x", graph.Input(0, 0)}, {"y", graph.Input(0, 1)}};
+  return Compute(graph, {Must(ParseExpression(text, scope, graph))}, in);
+}
+
+// Both signs, with sizes spread from 1e-8 to 10^decades.
+Tiles Arguments(int count, double decades) {
+  std::mt19937_64 random(5);
+  std::uniform_real_distribution<double> exponent(-8, decades);
+  Tiles in(2, count);
+  for (int e = 0; e < count; ++e) {
+    in.at(0, e) = (e % 2 == 0 ? 1 : -1) * std::pow(10, exponent(random));
+    in.at(1, e) = exponent(random) / decades;
+  }
+  return in;
+}
+
+struct Function {
+  const char* text;
+  double decades;
+  std::function<double(double, double)> libm;
+};
+
+std::vector<Function> Functions() {
+  using std::abs;
+  return {
+      {"sin(x)", 12, [](double x, double) { return std::sin(x); }},
+      {"cos(x)", 12, [](double x, double) { return std::cos(x); }},
+      {"sin(x)", 300, [](double x, double) { return std::sin(x); }},
+      {"max(sin(x), cos(x))", 12,
+       [](double x, double) { return std::max(std::sin(x), std::cos(x)); }},
+      {"tan(x)", 12, [](double x, double) { return std::tan(x); }},
+      {"tanh(x)", 5, [](double x, double) { return std::tanh(x); }},
+      {"exp(x)", 2.8, [](double x, double) { return std::exp(x); }},
+      {"log(abs(x))", 300, [](double x, double) { return std::log(abs(x)); }},
+      {"sqrt(abs(x))", 300, [](double x, double) { return std::sqrt(abs(x)); }},
+      {"atan(x)", 300, [](double x, double) { return std::atan(x); }},
+      {"atan2(x, y)", 12, [](double x, double y) { return std::atan2(x, y); }},
+      {"abs(x)^y", 12, [](double x, double y) { return std::pow(abs(x), y); }},
+      {"x^5", 12, [](double x, double) { return std::pow(x, 5); }},
+  };
+}
+
+TEST_P(Kernel, FunctionsAreWithinFourUlpOfLibm) {
+  for (const auto& [text, decades, libm] : Functions()) {
+    const Tiles in = Arguments(4096, decades);
+    const Tiles out = Compute(text, in);
+    for (int e = 0; e < in.episodes(); ++e) {
+      ASSERT_DOUBLE_EQ(out.at(0, e), libm(in.at(0, e), in.at(1, e)))
+          << text << " at " << in.at(0, e);
+    }
+  }
+}
+
+TEST_P(Kernel, ALaneIsNotChangedByItsNeighbours) {
+  for (const Function& function : Functions()) {
+    Tiles in = Arguments(4096, 1.1);
+    const Tiles calm = Compute(function.text, in);
+    for (int e = 1; e < in.episodes(); e += 4) {
+      in.at(0, e) = e % 3 == 0 ? NAN : std::pow(10, e % 40);
+    }
+    const Tiles wild = Compute(function.text, in);
+    for (int e = 0; e < in.episodes(); e += 2) {
+      ASSERT_EQ(calm.at(0, e), wild.at(0, e)) << function.text;
+    }
+  }
+}
+
+// A random graph, beside each node's value by plain arithmetic.
+class RandomGraph {
+ public:
+  RandomGraph(unsigned seed, const std::vector<double>& inputs)
+      : random_(seed) {
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      Keep(graph.Input(0, static_cast<int>(i)), inputs[i]);
+    }
+    for (const double constant : {0.0, 1.0, -1.0, 0.3}) {
+      Keep(graph.Constant(constant), constant);
+    }
+    for (int i = 0; i < 60; ++i) Grow();
+  }
+
+  size_t Pick() {
+    // Recent nodes are likelier, as in real expressions.
+    const size_t reach = random_() % 2 == 0 ? 2 : nodes.size();
+    return nodes.size() - 1 - random_() % reach;
+  }
+
+  Graph graph;
+  Nodes nodes;
+  std::vector<double> values;
+
+ private:
+  void Keep(Node node, double value) {
+    if (std::abs(value) > 10) return;
+    nodes.push_back(node);
+    values.push_back(value);
+  }
+
+  void Grow() {
+    const size_t i = Pick();
+    const size_t j = Pick();
+    const Node a = nodes[i];
+    const Node b = nodes[j];
+    const double x = values[i];
+    const double y = values[j];
+    switch (random_() % 9) {
+      case 0:
+        return Keep(graph.Add(a, b), x + y);
+      case 1:
+        return Keep(graph.Sub(a, b), x - y);
+      case 2:
+      case 3:
+        return Keep(graph.Mul(a, b), x * y);
+      case 4:
+        return Keep(graph.Apply(Op::kNeg, a), -x);
+      case 5:
+        return Keep(graph.Apply(Op::kSin, a), std::sin(x));
+      case 6:
+        return Keep(graph.Apply(Op::kCos, a), std::cos(x));
+      case 7:
+        return Keep(graph.Apply(Op::kDiv, a, graph.Apply(Op::kExp, b)),
+                    x / std::exp(y));
+      default:
+        const Nodes rows =
+            graph.MultiplyDense(std::vector{0.5, -0.25, 0.125, 1.0}, {a, b});
+        Keep(rows[0], 0.5 * x - 0.25 * y);
+        Keep(rows[1], 0.125 * x + y);
+    }
+  }
+
+  std::mt19937 random_;
+};
+
+TEST_P(Kernel, RandomGraphsMatchPlainArithmetic) {
+  const std::vector<double> inputs = {0.7, -1.3, 0.2};
+  Tiles in(3, kLanes);
+  for (int e = 0; e < kLanes; ++e) {
+    for (int row = 0; row < 3; ++row) in.at(row, e) = inputs[row];
+  }
+  for (unsigned seed = 0; seed < 500; ++seed) {
+    RandomGraph random(seed, inputs);
+    const size_t picks[] = {random.Pick(), random.Pick(), random.Pick()};
+    Nodes outputs;
+    for (const size_t pick : picks) outputs.push_back(random.nodes[pick]);
+    const Tiles out = Compute(random.graph, outputs, in);
+    for (int row = 0; row < 3; ++row) {
+      ASSERT_NEAR(out.at(row, seed % kLanes), random.values[picks[row]], 1e-9)
+          << "seed " << seed;
+    }
+  }
+}
+
+TEST_P(Kernel, SharedAndPerEpisodeMatricesRoundAlike) {
+  for (int rows = 1; rows <= 14; ++rows) {
+    constexpr int kColumns = 5;
+    std::vector<double> matrix(static_cast<size_t>(rows) * kColumns);
+    std::vector<double> operand(kColumns);
+    FillNormal(rows, matrix);
+    FillNormal(99, operand);
+    Tiles in(kColumns, kLanes);
+    Tiles matrices(rows * kColumns, kLanes);
+    in.Read(operand, 0);
+    matrices.Read(matrix, 0);
+    Graph graph;
+    const Nodes x = graph.Inputs(0, kColumns);
+    const Nodes shared = graph.MultiplyDense(matrix, x);
+    const Nodes own = graph.MultiplyByInput(1, rows, x);
+    Tiles a(rows, kLanes);
+    Tiles b(rows, kLanes);
+    Tape(graph, {shared, own})
+        .Run({in.tile(0), matrices.tile(0)}, {a.tile(0), b.tile(0)});
+    for (int row = 0; row < rows; ++row) {
+      double expected = 0;
+      for (int j = 0; j < kColumns; ++j) {
+        expected += matrix[row * kColumns + j] * operand[j];
+      }
+      EXPECT_NEAR(a.at(row, kLanes - 1), expected, 1e-14);
+      EXPECT_EQ(a.at(row, kLanes - 1), b.at(row, kLanes - 1));
+    }
+  }
+}
+
+TEST(Pullback, MatchesFiniteDifferences) {
+  Graph graph;
+  const Nodes in = graph.Inputs(0, 2);
+  const Nodes mixed =
+      graph.MultiplyDense(std::vector{1., 2., 3., 4., 5., 6.}, in);
+  const Scope scope = {{"x", in[0]}, {"y", in[1]}, {"z", mixed[2]}};
+  constexpr double kStep = 1e-6;
+  Tiles points(2, 5);
+  points.Read(std::vector{0.7, 0.4, 0.7 + kStep, 0.4, 0.7 - kStep, 0.4, 0.7,
+                          0.4 + kStep, 0.7, 0.4 - kStep});
+  for (const char* text :
+       {"sin(x)*cos(y) - tan(x*y)", "tanh(x)/exp(y) + log(x)",
+        "sqrt(x)*abs(-y)", "atan(x) - atan2(y, x)", "x^y + x^2.5 - y^3",
+        "min(x, y)*max(x, 2*y)", "sign(x)*z^2"}) {
+    const Node f = Must(ParseExpression(text, scope, graph));
+    const Nodes gradient = Pullback(graph, {f}, {graph.Constant(1)}, in);
+    const Tiles out = Compute(graph, {f, gradient[0], gradient[1]}, points);
+    for (int i = 0; i < 2; ++i) {
+      const double change = out.at(0, 1 + 2 * i) - out.at(0, 2 + 2 * i);
+      EXPECT_NEAR(out.at(1 + i, 0), change / (2 * kStep), 1e-6) << text;
+    }
+  }
+}
+
+double Moment(const std::vector<double>& values, int order) {
+  double sum = 0;
+  for (const double value : values) sum += std::pow(value, order);
+  return sum / static_cast<double>(values.size());
+}
+
+TEST_P(Kernel, VariatesHaveTheirDistributionsMoments) {
+  std::vector<double> values(200'000);
+  FillNormal(1, values);
+  EXPECT_NEAR(Moment(values, 1), 0, 0.01);
+  EXPECT_NEAR(Moment(values, 2), 1, 0.015);
+  EXPECT_NEAR(Moment(values, 4), 3, 0.1);
+  EXPECT_EQ(std::set(values.begin(), values.end()).size(), values.size());
+  FillUniform(2, values);
+  EXPECT_NEAR(Moment(values, 1), 0, 0.006);
+  EXPECT_NEAR(Moment(values, 2), 1.0 / 3, 0.003);
+  EXPECT_LT(std::ranges::max(values), 1);
+  EXPECT_GT(std::ranges::min(values), -1);
+}
+
+TEST(Random, ALongerDrawExtendsAShorterOne) {
+  std::vector<double> brief(5);
+  std::vector<double> longer(300);
+  FillNormal(7, brief);
+  FillNormal(7, longer);
+  longer.resize(5);
+  EXPECT_EQ(brief, longer);
+  EXPECT_EQ(EpisodeSeeds(7, 0, 10)[9], EpisodeSeeds(7, 9, 1)[0]);
+  EXPECT_NE(DeriveSeed(7, 1, 2), DeriveSeed(7, 2, 1));
+}
+
+}  // namespace
+}  // namespace nlq

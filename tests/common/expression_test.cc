@@ -1,0 +1,99 @@
+#include "common/expression.h"
+
+#include <gmock/gmock.h>
+
+#include <cmath>
+#include <numbers>
+
+#include "common/compute/tape.h"
+#include "common/limits.h"
+#include "common/text.h"
+#include "tests/support/plants.h"
+
+namespace nlq {
+namespace {
+
+using ::testing::HasSubstr;
+using testing::Message;
+using testing::Must;
+
+double Evaluate(const std::string& text, double x = 3, double y = 2) {
+  Graph graph;
+  const Scope scope = {{"x", graph.Input(0, 0)},
+                       {"y", graph.Input(0, 1)},
+                       {"θ₁", graph.Input(0, 0)},
+                       {"exp", graph.Input(0, 1)}};
+  const Node node = Must(ParseExpression(text, scope, graph));
+  Tiles in(2, 1);
+  Tiles out(1, 1);
+  in.Read(std::vector{x, y});
+  Tape(graph, {{node}}).Run({in.tile(0)}, {out.tile(0)});
+  return out.at(0, 0);
+}
+
+std::string Error(const std::string& text) {
+  Graph graph;
+  const Scope scope = {{"angle", graph.Input(0, 0)}};
+  return Message(ParseExpression(text, scope, graph).status());
+}
+
+TEST(Expression, FollowsMathematicalPrecedence) {
+  EXPECT_EQ(Evaluate("1 + x*y - 8/y/y"), 5);
+  EXPECT_EQ(Evaluate("x - y - 1"), 0);
+  EXPECT_EQ(Evaluate("-x^2"), -9);
+  EXPECT_EQ(Evaluate("y^x^y"), 512);
+  EXPECT_EQ(Evaluate("y**-1 * 4"), 2);
+  EXPECT_EQ(Evaluate("x * -y + +x - -1"), -2);
+  EXPECT_EQ(Evaluate("(-x)^3"), -27);
+}
+
+TEST(Expression, ReadsNumbersAsPeopleTypeThem) {
+  EXPECT_EQ(Evaluate("1. + .5 + 5E-1 + 1e+1 + 010"), 22);
+  EXPECT_EQ(Evaluate(" pi\n"), std::numbers::pi);
+}
+
+TEST(Expression, NamesMayBeGreekOrSpeltLikeAFunction) {
+  EXPECT_EQ(Evaluate("θ₁ * exp + exp(0)"), 7);
+}
+
+TEST(Expression, MinMaxAndSignPassNanOn) {
+  for (const char* text :
+       {"min(x, y)", "min(y, x)", "max(x, y)", "max(y, x)", "sign(x)"}) {
+    EXPECT_TRUE(std::isnan(Evaluate(text, NAN))) << text;
+  }
+  EXPECT_EQ(Evaluate("min(x, y) + 10*max(x, y)"), 32);
+  EXPECT_EQ(Evaluate("sign(-x) + 10*sign(y) + sign(x - 3)"), 9);
+}
+
+TEST(Expression, ErrorsNameTheColumnAndTheCause) {
+  EXPECT_THAT(Error("2angle"), HasSubstr("column 2"));
+  EXPECT_THAT(Error("2angle"), HasSubstr("needs a '*'"));
+  EXPECT_THAT(Error("0,5*angle"), HasSubstr("decimal comma"));
+  EXPECT_THAT(Error("1 + angl"), HasSubstr("did you mean 'angle'"));
+  EXPECT_THAT(Error("Sin(angle)"), HasSubstr("did you mean 'sin'"));
+  EXPECT_THAT(Error("sin(angle"), HasSubstr("expected ')', got the end"));
+  EXPECT_THAT(Error("atan2(angle)"), HasSubstr("expected ','"));
+  EXPECT_THAT(Error("angle − 1"), HasSubstr("plain ASCII"));
+  EXPECT_THAT(Error("angle²"), HasSubstr("got '²'"));
+  EXPECT_THAT(Error("1e999"), HasSubstr("out of range"));
+  EXPECT_THAT(Error(""), HasSubstr("expected a number"));
+}
+
+TEST(Expression, LongSumsWorkButDeepNestingIsRefused) {
+  std::string sum = "x";
+  for (int i = 0; i < 20'000; ++i) sum += "+y";
+  EXPECT_EQ(Evaluate(sum), 40'003);
+  EXPECT_THAT(Error(std::string(100'000, '(')), HasSubstr("nested deeper"));
+  EXPECT_THAT(Error(std::string(100'000, '-')), HasSubstr("nested deeper"));
+  EXPECT_THAT(Error(std::string(kMaxExpressionBytes + 1, ' ')),
+              HasSubstr("the limit is"));
+}
+
+TEST(Printable, KeepsLettersAndEscapesControls) {
+  EXPECT_EQ(Printable("θ = 1"), "θ = 1");
+  EXPECT_EQ(Printable("a\x1b[2Jb\n\xff"), "a\\x1b[2Jb\\x0a\\xff");
+  EXPECT_EQ(Printable("\xc2\x9b"), "\\xc2\\x9b");
+}
+
+}  // namespace
+}  // namespace nlq

@@ -1,0 +1,226 @@
+#include "server/file/plant_file.h"
+
+#include <absl/strings/str_replace.h>
+#include <gmock/gmock.h>
+
+#include <random>
+
+#include "tests/support/plants.h"
+
+namespace nlq {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::HasSubstr;
+using testing::MakePlant;
+using testing::Message;
+using testing::Must;
+using ::testing::StartsWith;
+
+constexpr char kMotor[] = R"yaml(name: motor
+states: [angle, speed]
+actions: [volts]
+basis: ["sin(angle)"]
+horizon: 40
+initial_state: {box: [1, 0.5]}
+Q: [[2, 0.1], [0.1, 1]]
+R: 0.001
+A: [[1, 0.05], [0, 0.9]]
+B: [[0], [0.2]]
+C: [[0], [-0.3]]
+)yaml";
+constexpr char kMatrices[] =
+    "A: [[1, 0.05], [0, 0.9]]\nB: [[0], [0.2]]\nC: [[0], [-0.3]]\n";
+
+// The motor's file, with `from` replaced.
+struct Edit {
+  std::string from;
+  std::string to;
+
+  std::string Text() const {
+    EXPECT_THAT(kMotor, HasSubstr(from));
+    return absl::StrReplaceAll(kMotor, {{from, to}});
+  }
+};
+
+double Cost(const std::string& text) {
+  const auto plant = MakePlant(text);
+  const std::vector<uint64_t> seeds = {5};
+  const std::vector<double> gains = {3, 2, -1};
+  const Description& description = plant->description();
+  return Must(plant->Rollout(
+                  {{seeds, description.horizon}, description.basis, gains},
+                  NeverCancelled))
+      .costs[0];
+}
+
+std::string Error(const std::string& text) {
+  const absl::Status status = ParsePlant(text, "motor.yaml").status();
+  EXPECT_TRUE(absl::IsInvalidArgument(status)) << status << "\n" << text;
+  return Message(status);
+}
+
+TEST(PlantFile, OtherSpellingsGiveTheSamePlant) {
+  const Edit edits[] = {
+      {"name:", "\xEF\xBB\xBFname:"},
+      {"\n", "\r\n"},
+      {"name:", "# A comment.\n---\nname:"},
+      {"[-0.3]]\n", "[-0.3]]\n---\n"},
+      {"R: 0.001", "R: 1e-3"},
+      {"R: 0.001", "R: \"0.001\""},
+      {"R: 0.001", "R: [[.001]]"},
+      {"[[1, 0.05],", "[[+1., 5E-2],"},
+      {"horizon: 40", "horizon: 040"},
+      {"horizon: 40", "horizon: 4.0e1"},
+      {"angle", "θ"},
+      {"angle", "y"},
+      {"volts", "on"},
+      {"[volts]", "volts"},
+      {"[[0], [0.2]]", "[0, 0.2]"},
+      {"[1, 0.5]", "[[1], [0.5]]"},
+      {"[0.1, 1]]", "[0.10000000000000002, 1]]"},
+      {"[[2, 0.1], [0.1, 1]]", "[[2, &c 0.1], [*c, 1]]"},
+      {"R:", "action_limit: {min: null, max: .inf}\nR:"},
+      {"R:", "dt: 0.1\ntime: discrete\nR:"},
+      {kMatrices,
+       "parameters: {k: 0.3}\nnext: [angle + 0.05*speed, "
+       "0.9*speed + 0.2*volts - k*sin(angle) + -speed^2 + speed**2]"},
+  };
+  const double clean = Cost(kMotor);
+  for (const Edit& edit : edits) {
+    EXPECT_NEAR(Cost(edit.Text()), clean, 1e-12 * clean) << edit.to;
+  }
+}
+
+TEST(PlantFile, ReadsWhatMatlabAndPythonWrite) {
+  // jsonencode flattens vectors, and writes Inf as null.
+  const std::string matlab =
+      R"json({"A":[[1,0.05],[0,0.9]],"B":[0,0.2],"C":[0,-0.3],"Q":[[2,0.1],[0.1,1]],)json"
+      R"json("R":0.001,"basis":"sin(x0)","horizon":40,"action_limit":null,)json"
+      R"json("initial_state":{"box":[1,0.5]}})json";
+  const std::string python = absl::StrReplaceAll(
+      matlab,
+      {{"null", "[Infinity]"},
+       {"\"basis\":\"sin(x0)\"",
+        "\n\t\"basis\": [\"sin(\\u03b8)\"],\n\t\"states\": [\"\\u03b8\", "
+        "\"w\"]"}});
+  EXPECT_EQ(Cost(matlab), Cost(kMotor));
+  EXPECT_EQ(Cost(python), Cost(kMotor));
+}
+
+TEST(PlantFile, ErrorsNameTheFileTheLineAndTheCause) {
+  const std::tuple<Edit, int, const char*> cases[] = {
+      {{"R:", "noise_sd: 1\nR:"}, 8, "did you mean 'noise_std'"},
+      {{"box", "bx"}, 6, "did you mean 'box'"},
+      {{"R:", "R: 1\nR:"}, 9, "duplicate key 'R', first given on line 8"},
+      {{"speed]", "angle]"}, 2, "duplicate name 'angle'"},
+      {{"[volts]", "[speed]"}, 3, "duplicate name 'speed'"},
+      {{"speed]", "shaft speed]"}, 2, "'shaft speed' is not a name"},
+      {{"speed]", "speed, load]"}, 2, "expected 2 names, got 3"},
+      {{"0.001", "0,001"}, 8, "decimal comma"},
+      {{"0.001", ".nan"}, 8, "expected a number"},
+      {{"0.001", "NaN"}, 8, "expected a finite number"},
+      {{"0.001", "0"}, 8, "above 0"},
+      {{"0.001", ""}, 8, "got nothing"},
+      {{"R: 0.001\n", ""}, 1, "the key 'R' is missing"},
+      {{"-0.3", "−0.3"}, 11, "minus sign"},
+      {{"[1, 0.5]", "[1, 0,5]"}, 6, "decimal comma"},
+      {{"[0, 0.9]]", "[0.9]]"}, 9, "row 2 has 1 entry"},
+      {{"[[0], [0.2]]", "[0; 0.2]"}, 10, "separate numbers with commas"},
+      {{"[[2, 0.1], [0.1, 1]]", "[[1, 3], [3, 1]]"}, 7, "indefinite"},
+      {{"[[2, 0.1], [0.1, 1]]", "[[0, 1], [1, 1]]"}, 7, "indefinite"},
+      {{"[0.1, 1]]", "[0.2, 1]]"}, 7, "symmetric"},
+      {{"sin(angle)", "2angle"}, 4, "needs a '*'"},
+      {{"sin(angle)", "sin(volts)"}, 4, "no action or parameter"},
+      {{"[[0], [-0.3]]", "[[1, 0]]"}, 11, "C is not an output matrix"},
+      {{"40", "40.5"}, 5, "whole number"},
+      {{"R:", "dt: 0.1\nR:"}, 8, "'time: continuous'"},
+      {{"R:", "substeps: 2\nR:"}, 8, "only in continuous time"},
+      {{"R:", "parameters: {k: 1}\nR:"}, 8, "doesn't apply"},
+      {{"R:", "next: [angle, speed]\nR:"}, 8, "two kinds of dynamics"},
+      {{"R:", "action_limit: [-1, 2]\nR:"}, 8, "{min: -1, max: 2}"},
+      {{"R:", "action_limit: {min: 2, max: 1}\nR:"}, 8, "min <= max"},
+      {{"R:", "state_limit: 1\nsetpoint: 5\nR:"}, 8, "physical values"},
+      {{"R:", "\tR:"}, 8, "spaces, not tabs"},
+      {{"motor", "m\xF6tor"}, 1, "UTF-8"},
+      {{"R:", "---\nR:"}, 9, "a second document"},
+      {{"0.001", "&r [*r]"}, 8, "alias"},
+      {{kMatrices, "next: [angle]"}, 9, "each of the 2 states, got 1"},
+      {{kMatrices, "next:\n- angle\n- sped"}, 11, "did you mean 'speed'"},
+      {{kMatrices, "next: [angle, min(speed, 1)]"}, 9, "needs quotes"},
+      {{kMatrices, "next: [1, 1]\nparameters: {speed: 1}"},
+       10,
+       "duplicate name"},
+      {{kMatrices, "derivatives: [speed, volts]"}, 1, "'dt'"},
+      {{kMatrices, ""}, 1, "the dynamics are missing"},
+  };
+  for (const auto& [edit, line, cause] : cases) {
+    EXPECT_THAT(Error(edit.Text()),
+                AllOf(StartsWith(absl::StrCat("motor.yaml: line ", line, ":")),
+                      HasSubstr(cause)));
+  }
+}
+
+TEST(PlantFile, AStiffPlantIsRefusedWithSubstepsThatWork) {
+  for (const char* box : {"1", "[1, 0]"}) {
+    const std::string text = absl::StrCat(
+        "{derivatives: [x1, 500*(u0 - x1)], dt: 0.1, Q: 1, R: 1, "
+        "initial_state: {box: ",
+        box, "}, ");
+    const std::string error = Error(text + "}");
+    ASSERT_THAT(error, HasSubstr("write 'substeps: 32'"));
+    EXPECT_TRUE(ParsePlant(text + "substeps: 32}", "").ok());
+  }
+}
+
+TEST(PlantFile, InputPastALimitIsRefused) {
+  EXPECT_THAT(Error("A: " + std::string(100'000, '[')), HasSubstr("nested"));
+  std::string aliases = "a0: &a0 [1, 1, 1, 1, 1, 1, 1, 1, 1]\n";
+  for (int i = 1; i < 12; ++i) {
+    absl::StrAppend(&aliases, "a", i, ": &a", i, " [");
+    for (int j = 0; j < 9; ++j) absl::StrAppend(&aliases, "*a", i - 1, ", ");
+    aliases += "]\n";
+  }
+  EXPECT_THAT(Error(aliases), HasSubstr("with aliases written out"));
+  EXPECT_THAT(Error("next: [u99999]"), HasSubstr("1 to 1024 actions"));
+}
+
+TEST(PlantFile, TheIdFollowsValuesButNotLayout) {
+  const auto id = [](const std::string& text) {
+    return MakePlant(text)->description().plant_id;
+  };
+  EXPECT_EQ(id(Edit{"\n", "  # note\r\n"}.Text()), id(kMotor));
+  EXPECT_EQ(id(Edit{"name: motor\n", ""}.Text() + "name: motor"), id(kMotor));
+  EXPECT_NE(id(Edit{"0.9", "0.91"}.Text()), id(kMotor));
+}
+
+TEST(PlantFile, ADamagedFileLoadsOrNamesALine) {
+  std::mt19937 random(1);
+  const std::string alphabet = "[]{},:-.\"'&*#\n 019eAx";
+  int refused = 0;
+  for (int trial = 0; trial < 3000; ++trial) {
+    std::string text = kMotor;
+    for (int edit = 0; edit <= trial % 3; ++edit) {
+      text.replace(random() % text.size(), random() % 3, random() % 2,
+                   alphabet[random() % alphabet.size()]);
+    }
+    if (ParsePlant(text, "motor.yaml").ok()) continue;
+    ++refused;
+    ASSERT_THAT(Error(text), StartsWith("motor.yaml: line ")) << text;
+  }
+  EXPECT_GT(refused, 1000);
+}
+
+TEST(PlantFile, EveryExampleLoads) {
+  int count = 0;
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(
+           testing::SourcePath("examples/plants"))) {
+    if (entry.path().extension() != ".yaml") continue;
+    EXPECT_EQ(Message(LoadPlant(entry.path()).status()), "");
+    ++count;
+  }
+  EXPECT_GE(count, 9);
+}
+
+}  // namespace
+}  // namespace nlq
