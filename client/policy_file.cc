@@ -92,35 +92,10 @@ absl::Status ExpectFit(const Section& file, const Description& stored,
   return absl::OkStatus();
 }
 
-absl::StatusOr<StoredPolicy> Parse(const std::string& text,
-                                   const Description* plant) {
-  NLQ_ASSIGN_OR_RETURN(const Value document, ParseDocument(text));
-  NLQ_RETURN_IF_ERROR(ExpectFormat(Field(document, "")));
-  // The last three let a line of history.jsonl serve as a policy.
-  NLQ_ASSIGN_OR_RETURN(
-      const Section file,
-      Section::Open(Field(document, ""),
-                    {"format", "K1", "K2", "basis", "states", "actions",
-                     "setpoint", "trim", "action_limit", "dt", "plant_steps",
-                     "iteration", "cost", "standard_error"}));
-  NLQ_ASSIGN_OR_RETURN(const Field k1, file.Require("K1"));
-  StoredPolicy stored;
-  NLQ_ASSIGN_OR_RETURN(stored.plant,
-                       plant == nullptr ? SizeFromGains(file, k1) : *plant);
-  NLQ_RETURN_IF_ERROR(ReadNames(file, stored.plant));
-  NLQ_RETURN_IF_ERROR(ReadSignals(file, stored.plant));
-  if (plant != nullptr) {
-    NLQ_RETURN_IF_ERROR(ExpectFit(file, stored.plant, *plant));
-  }
-  NLQ_RETURN_IF_ERROR(Complete(stored.plant));
-  NLQ_ASSIGN_OR_RETURN(stored.policy, ReadGains(file, k1, stored.plant));
-  return stored;
-}
-
 absl::StatusOr<StoredPolicy> Read(const std::filesystem::path& path,
                                   const Description* plant) {
   NLQ_ASSIGN_OR_RETURN(const std::string text, ReadFile(path, kMaxFileBytes));
-  absl::StatusOr<StoredPolicy> stored = Parse(text, plant);
+  absl::StatusOr<StoredPolicy> stored = ParsePolicy(text, plant);
   NLQ_RETURN_IF_ERROR(Within(path.string(), stored.status()));
   return stored;
 }
@@ -162,6 +137,31 @@ std::string FormatPolicyFile(const Description& plant, const Policy& policy,
         absl::StrCat("  \"", item.key(), "\": ", item.value().dump()));
   }
   return absl::StrCat("{\n", absl::StrJoin(lines, ",\n"), "\n}\n");
+}
+
+absl::StatusOr<StoredPolicy> ParsePolicy(const std::string& text,
+                                         const Description* plant) {
+  NLQ_ASSIGN_OR_RETURN(const Value document, ParseDocument(text));
+  NLQ_RETURN_IF_ERROR(ExpectFormat(Field(document, "")));
+  // The last three let a line of history.jsonl serve as a policy.
+  NLQ_ASSIGN_OR_RETURN(
+      const Section file,
+      Section::Open(Field(document, ""),
+                    {"format", "K1", "K2", "basis", "states", "actions",
+                     "setpoint", "trim", "action_limit", "dt", "plant_steps",
+                     "iteration", "cost", "standard_error"}));
+  NLQ_ASSIGN_OR_RETURN(const Field k1, file.Require("K1"));
+  StoredPolicy stored;
+  NLQ_ASSIGN_OR_RETURN(stored.plant,
+                       plant == nullptr ? SizeFromGains(file, k1) : *plant);
+  NLQ_RETURN_IF_ERROR(ReadNames(file, stored.plant));
+  NLQ_RETURN_IF_ERROR(ReadSignals(file, stored.plant));
+  if (plant != nullptr) {
+    NLQ_RETURN_IF_ERROR(ExpectFit(file, stored.plant, *plant));
+  }
+  NLQ_RETURN_IF_ERROR(Complete(stored.plant));
+  NLQ_ASSIGN_OR_RETURN(stored.policy, ReadGains(file, k1, stored.plant));
+  return stored;
 }
 
 absl::StatusOr<StoredPolicy> ReadPolicyFile(const std::filesystem::path& path) {

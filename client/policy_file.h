@@ -26,6 +26,10 @@ nlohmann::ordered_json GainsToJson(const Description& plant,
 std::string FormatPolicyFile(const Description& plant, const Policy& policy,
                              int64_t plant_steps);
 
+// For `plant`, as ReadPolicyFor, unless that is null.
+absl::StatusOr<StoredPolicy> ParsePolicy(const std::string& text,
+                                         const Description* plant);
+
 absl::StatusOr<StoredPolicy> ReadPolicyFile(const std::filesystem::path& path);
 
 // Reads a policy to run on `plant`. Only K1 is required: what the file leaves

@@ -1,6 +1,7 @@
 #include "common/file/document.h"
 
 #include <absl/cleanup/cleanup.h>
+#include <absl/strings/str_replace.h>
 #include <yaml.h>
 
 #include <algorithm>
@@ -147,14 +148,19 @@ absl::Status SyntaxError(const yaml_parser_t& parser,
                     parser.context_mark.line + 1);
   }
   if (message.find("cannot start any token") != std::string::npos) {
-    message += "; indent with spaces, not tabs, and start comments with #";
+    message +=
+        bytes.find("```") != std::string::npos
+            ? "; remove the ``` lines around the text"
+            : "; indent with spaces, not tabs, and start comments with #";
   }
   return BadInput(message);
 }
 
 }  // namespace
 
-absl::StatusOr<Value> ParseDocument(const std::string& bytes) {
+absl::StatusOr<Value> ParseDocument(const std::string& text) {
+  // Text pasted from a page has no-break spaces, which look like any other.
+  const std::string bytes = absl::StrReplaceAll(text, {{"\u00A0", " "}});
   yaml_parser_t parser;
   if (yaml_parser_initialize(&parser) == 0) return Failure("out of memory");
   const absl::Cleanup release = [&] { yaml_parser_delete(&parser); };

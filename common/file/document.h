@@ -32,7 +32,7 @@ struct Value {
   }
 };
 
-// The one document in `bytes`. An error starts with the line.
-absl::StatusOr<Value> ParseDocument(const std::string& bytes);
+// The one document in `text`. An error starts with the line.
+absl::StatusOr<Value> ParseDocument(const std::string& text);
 
 }  // namespace nlq

@@ -64,6 +64,7 @@ TEST(PlantFile, OtherSpellingsGiveTheSamePlant) {
   const Edit edits[] = {
       {"name:", "\xEF\xBB\xBFname:"},
       {"\n", "\r\n"},
+      {": ", ":\u00A0"},
       {"name:", "# A comment.\n---\nname:"},
       {"[-0.3]]\n", "[-0.3]]\n---\n"},
       {"R: 0.001", "R: 1e-3"},
@@ -142,6 +143,7 @@ TEST(PlantFile, ErrorsNameTheFileTheLineAndTheCause) {
       {{"R:", "action_limit: {min: 2, max: 1}\nR:"}, 8, "min <= max"},
       {{"R:", "state_limit: 1\nsetpoint: 5\nR:"}, 8, "physical values"},
       {{"R:", "\tR:"}, 8, "spaces, not tabs"},
+      {{"name:", "```yaml\nname:"}, 1, "remove the ```"},
       {{"motor", "m\xF6tor"}, 1, "UTF-8"},
       {{"R:", "---\nR:"}, 9, "a second document"},
       {{"0.001", "&r [*r]"}, 8, "alias"},
