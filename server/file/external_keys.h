@@ -23,8 +23,8 @@ struct Variables {
   std::vector<std::string> outputs;
   std::vector<std::string> inputs;
   // Whether the simulator trades whole vectors. The wiring then holds every
-  // variable, each input needs an action, and a list of as many new names
-  // renames the variables by position. If not, it holds only those in use.
+  // variable, each input needs an action, and a list names by position those
+  // that are only x0... or u0.... If not, it holds only the variables in use.
   bool vectors = false;
 };
 

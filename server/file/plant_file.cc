@@ -7,6 +7,7 @@
 #include "common/file/field.h"
 #include "common/files.h"
 #include "server/file/equation_keys.h"
+#include "server/file/python_keys.h"
 #include "server/plant_id.h"
 
 namespace nlq {
@@ -19,8 +20,16 @@ struct Kind {
   const char* key;
   Keys other_keys;  // Beyond those that every kind honours.
   absl::StatusOr<std::unique_ptr<Simulator>> (*read)(const Section&,
+                                                     const ExternalContext&,
                                                      PlantSpec&);
 };
+
+// Reads a kind whose dynamics stand in the file.
+template <auto kRead>
+absl::StatusOr<std::unique_ptr<Simulator>> SelfContained(
+    const Section& file, const ExternalContext& /*context*/, PlantSpec& spec) {
+  return kRead(file, spec);
+}
 
 const Keys& CommonKeys() {
   static const Keys kKeys = {"$schema",     "name",
@@ -38,11 +47,16 @@ const std::vector<Kind>& Kinds() {
   static const std::vector<Kind> kKinds = {
       {"A",
        {"B", "C", "time", "substeps", "initial_state", "noise_std"},
-       ReadMatrixPlant},
-      {"next", {"parameters", "initial_state", "noise_std"}, ReadEquationPlant},
+       SelfContained<ReadMatrixPlant>},
+      {"next",
+       {"parameters", "initial_state", "noise_std"},
+       SelfContained<ReadEquationPlant>},
       {"derivatives",
        {"parameters", "substeps", "initial_state", "noise_std"},
-       ReadEquationPlant},
+       SelfContained<ReadEquationPlant>},
+      {"python",
+       {"parameters", "observations", "reset_options", "initial_state"},
+       ReadPythonPlant},
   };
   return kKinds;
 }
@@ -109,7 +123,8 @@ void AppendDefinition(const Value& value, std::string& definition) {
 }
 
 absl::StatusOr<std::unique_ptr<SimulatedPlant>> Parse(
-    const std::string& text, const std::filesystem::path& path) {
+    const std::string& text, const std::filesystem::path& path,
+    const WorkerOptions& workers) {
   NLQ_ASSIGN_OR_RETURN(const Value document, ParseDocument(text));
   NLQ_ASSIGN_OR_RETURN(const Section file,
                        Section::Open(Field(document, ""), AllKeys()));
@@ -118,7 +133,9 @@ absl::StatusOr<std::unique_ptr<SimulatedPlant>> Parse(
   AppendDefinition(document, definition);
   PlantSpec spec{.description = {.plant_id = PlantId(definition),
                                  .name = path.stem().string()}};
-  NLQ_ASSIGN_OR_RETURN(auto simulator, kind->read(file, spec));
+  const ExternalContext context{std::filesystem::absolute(path).parent_path(),
+                                workers};
+  NLQ_ASSIGN_OR_RETURN(auto simulator, kind->read(file, context, spec));
   return std::make_unique<SimulatedPlant>(std::move(spec),
                                           std::move(simulator));
 }
@@ -126,14 +143,15 @@ absl::StatusOr<std::unique_ptr<SimulatedPlant>> Parse(
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<SimulatedPlant>> LoadPlant(
-    const std::filesystem::path& path) {
+    const std::filesystem::path& path, const WorkerOptions& workers) {
   NLQ_ASSIGN_OR_RETURN(const std::string text, ReadFile(path, kMaxFileBytes));
-  return ParsePlant(text, path);
+  return ParsePlant(text, path, workers);
 }
 
 absl::StatusOr<std::unique_ptr<SimulatedPlant>> ParsePlant(
-    const std::string& text, const std::filesystem::path& path) {
-  auto plant = Parse(text, path);
+    const std::string& text, const std::filesystem::path& path,
+    const WorkerOptions& workers) {
+  auto plant = Parse(text, path, workers);
   NLQ_RETURN_IF_ERROR(Within(path.string(), plant.status()));
   return plant;
 }

@@ -2,6 +2,8 @@
 
 namespace nlq {
 
+inline constexpr int kMaxWorkers = 256;
+
 // How a server runs the worker processes of a Python or FMU plant.
 struct WorkerOptions {
   int workers = 1;

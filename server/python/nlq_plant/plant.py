@@ -1,0 +1,73 @@
+"""A user's class or a Gymnasium environment, loaded and ready for episodes."""
+
+import copy
+import math
+import numbers
+import zlib
+from collections.abc import Mapping
+from typing import Any
+
+from .errors import PlantError
+from .instances import Instances, attribute
+from .settings import Settings
+from .source import Source
+from .spaces import Floats, Inputs, Outputs
+
+
+class Plant:
+    def __init__(
+        self, settings: Settings, source: Source, instances: Instances, recovering: bool
+    ) -> None:
+        """`recovering`: the last worker broke, and may not have stopped its rig."""
+        self.instances = instances
+        self.vectorised = source.vectorised
+        self.uses_rewards = settings.uses_rewards
+        self._reset_options = settings.reset_options
+        instance = instances.take()
+        for method in ("reset", "step"):
+            if not callable(getattr(instance, method, None)):
+                raise PlantError(f"{type(instance).__name__} has no method {method}()")
+        self.inputs = Inputs(self._space(instance, "action"), settings.inputs)
+        must_stop = recovering
+        if (space := self._space(instance, "observation")) is not None:
+            self.outputs = Outputs.of_space(space)
+        elif settings.outputs:
+            self.outputs = Outputs(settings.outputs, settings.outputs)
+        else:
+            self.outputs = Outputs.of_sample(self.reset(instance, [0], None))
+            must_stop = True
+        self.greeting = self._describe(instance, source)
+        instances.give_back(instance, stop=must_stop)
+
+    def reset(self, instance: Any, seeds: list[int], starts: Floats | None) -> Any:
+        """Starts the instance's episodes, and returns its observation."""
+        # NumPy's and others' older generators take only 32 bits.
+        seeds = [s if s < 2**32 else zlib.crc32(s.to_bytes(8, "little")) for s in seeds]
+        options = copy.deepcopy(self._reset_options) if self._reset_options else {}
+        if starts is not None:
+            options["state"] = starts.copy()
+        seed = seeds if self.vectorised else seeds[0]
+        result = (
+            instance.reset(seed=seed, options=options) if options else instance.reset(seed=seed)
+        )
+        if isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], Mapping | None):
+            return result[0]
+        raise PlantError("expected reset() to return (observation, info)")
+
+    def _space(self, instance: Any, of: str) -> Any:
+        return getattr(instance, f"single_{of}_space" if self.vectorised else f"{of}_space", None)
+
+    def _describe(self, instance: Any, source: Source) -> dict[str, Any]:
+        """What python_keys.cc reads."""
+        dt = attribute(instance, "dt")
+        return {
+            "outputs": self.outputs.names,
+            "inputs": self.inputs.names,
+            "low": [x if math.isfinite(x) else None for x in self.inputs.low.tolist()],
+            "high": [x if math.isfinite(x) else None for x in self.inputs.high.tolist()],
+            "dt": float(dt) if isinstance(dt, numbers.Real) and 0 < float(dt) < math.inf else 0,
+            "horizon": getattr(getattr(instance, "spec", None), "max_episode_steps", 0) or 0,
+            "accepts_starts": attribute(instance, "accepts_starts") is True,
+            "may_be_hardware": not source.registered or callable(attribute(instance, "stop")),
+            "code": source.digest(instance),
+        }
