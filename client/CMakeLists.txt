@@ -11,4 +11,4 @@ include(report/page.cmake)
 nlq_embed_report_page(nlq_client)
 
 add_executable(nlq ${commands})
-target_link_libraries(nlq PRIVATE nlq_client)
+target_link_libraries(nlq PRIVATE nlq_allocator nlq_client)

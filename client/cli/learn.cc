@@ -89,12 +89,15 @@ absl::Status LearnUntilInterrupted(Plant& plant, RunDirectory& directory,
   const std::chrono::seconds grace(state.plant.replayable ? 1 : 0);
   ProgressDisplay display;
   CatchInterrupts();
-  return Learn(
-      plant, directory, state, [grace] { return Interrupted(grace); },
-      [&](const RunState& latest) {
-        display.Show(latest);
-        return !Interrupted();
-      });
+  const auto before_iteration = [&](const RunState& latest) {
+    display.Show(latest);
+    return !Interrupted();
+  };
+  const auto meanwhile = [&](int64_t plant_steps) {
+    display.Tick(plant_steps);
+    return !Interrupted(grace);
+  };
+  return Learn(plant, directory, state, {before_iteration, meanwhile});
 }
 
 void PrintSummary(const RunState& state, const RunDirectory& directory,

@@ -54,7 +54,8 @@ class Assessor {
       NLQ_RETURN_IF_ERROR(KeepTheBetter(verdict));
     }
     if (!changed_) start_ = {};
-    progress_.cost = WholeCost(result_.episodes);
+    progress_.cost =
+        Tariff::From(result_.episodes, horizon_).MeanCost(result_.episodes);
     if (!verdict.settles && progress_.stop->success) {
       progress_.stop = Stop{
           .success = false,

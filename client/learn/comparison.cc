@@ -36,6 +36,16 @@ double Tariff::Charge(const RolloutResult& result, int episode) const {
   return ceiling * (2 - result.steps[episode] / (horizon + 1.0));
 }
 
+std::optional<Estimate> Tariff::MeanCost(const RolloutResult& result) const {
+  if (CountEndedEarly(result) == result.episodes()) return std::nullopt;
+  RunningMean cost;
+  for (int e = 0; e < result.episodes(); ++e) {
+    cost.Add(RanFullTime(result.endings[e]) ? result.costs[e]
+                                            : Charge(result, e));
+  }
+  return cost.estimate();
+}
+
 double Comparison::Evidence() const {
   if (newly_lost > 0 && rescued == 0) {
     return std::numeric_limits<double>::infinity();
@@ -61,12 +71,11 @@ Comparison Compare(const RolloutResult& candidate,
 }
 
 std::optional<Estimate> WholeCost(const RolloutResult& result) {
-  if (result.episodes() == 0 || CountEndedEarly(result) > 0) {
-    return std::nullopt;
-  }
   RunningMean cost;
-  for (const double sample : result.costs) cost.Add(sample);
-  return cost.estimate();
+  for (int e = 0; e < result.episodes(); ++e) {
+    if (RanFullTime(result.endings[e])) cost.Add(result.costs[e]);
+  }
+  return cost.count() > 0 ? std::optional(cost.estimate()) : std::nullopt;
 }
 
 int CountEndedEarly(const RolloutResult& result) {
@@ -85,10 +94,10 @@ absl::StatusOr<RolloutResult> RunPolicy(EpisodeRunner& runner,
                      .record = record});
 }
 
-int RecordableEpisodes(const Description& plant, int horizon) {
+int RecordableEpisodes(const Description& plant, int horizon, int wanted) {
   constexpr int64_t kNumbers = 1 << 21;
   const int64_t each = (horizon + int64_t{1}) * (plant.n() + plant.p());
-  return static_cast<int>(std::clamp<int64_t>(kNumbers / each, 2, 32));
+  return static_cast<int>(std::clamp<int64_t>(kNumbers / each, 2, wanted));
 }
 
 RolloutResult CostsOnly(const RolloutResult& result) {

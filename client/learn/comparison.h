@@ -22,6 +22,9 @@ struct Tariff {
   bool Lost(const RolloutResult& result, int episode) const;
   int CountLost(const RolloutResult& result) const;
   double Charge(const RolloutResult& result, int episode) const;
+  // The mean cost, with the charge for each episode that ended early. Null if
+  // they all did.
+  std::optional<Estimate> MeanCost(const RolloutResult& result) const;
 };
 
 struct Comparison {
@@ -39,8 +42,8 @@ struct Comparison {
 Comparison Compare(const RolloutResult& candidate,
                    const RolloutResult& reference, int horizon);
 
-// Null unless every episode's cost is whole: an average of the others would
-// flatter a policy that loses its hardest episodes.
+// Over the episodes that ran their full time. It flatters a policy that loses
+// its hardest ones, so it is never shown without CountEndedEarly.
 std::optional<Estimate> WholeCost(const RolloutResult& result);
 
 int CountEndedEarly(const RolloutResult& result);
@@ -50,9 +53,9 @@ absl::StatusOr<RolloutResult> RunPolicy(EpisodeRunner& runner,
                                         std::span<const uint64_t> seeds,
                                         int horizon, bool record = false);
 
-// How many episodes are worth recording: enough to show a policy's habits, and
-// few enough to keep in memory and in a checkpoint.
-int RecordableEpisodes(const Description& plant, int horizon);
+// As many of `wanted` episodes as are few enough to record in memory and in a
+// checkpoint.
+int RecordableEpisodes(const Description& plant, int horizon, int wanted = 32);
 
 // `result` without its states, actions and step costs.
 RolloutResult CostsOnly(const RolloutResult& result);

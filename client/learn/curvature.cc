@@ -20,11 +20,23 @@ View Symmetric(const std::vector<double>& entries) {
   return {entries.data(), size, size};
 }
 
-std::vector<double> WithRidge(Matrix matrix) {
+std::vector<double> WithRidge(Matrix matrix, double ridge) {
   for (double& entry : matrix.diagonal()) {
-    entry = entry > 0 ? entry * (1 + kRidge) : 1;
+    entry = entry > 0 ? entry * (1 + ridge) : 1;
   }
   return ToRows(matrix);
+}
+
+double Unevenness(const std::vector<Matrix>& episodes, const Matrix& moments) {
+  const Matrix whiten = InverseRoot(moments, 0);
+  const auto count = static_cast<double>(episodes.size());
+  const auto features = static_cast<double>(moments.rows());
+  double seen = 0;
+  for (const Matrix& psi : episodes)
+    seen += Gram(psi * whiten).squaredNorm() / features / count;
+  // Each episode is part of S, so it looks more usual than a new one will.
+  return seen < count ? std::clamp(seen / (1 - seen / count), 1.0, features)
+                      : features;
 }
 
 }  // namespace
@@ -38,7 +50,7 @@ absl::StatusOr<Curvature> Curvature::Measure(const Description& plant,
   const int p = plant.p();
   const int m = n + static_cast<int>(recording.policy.basis.size());
   Matrix moments = Matrix::Zero(m, m);
-  std::vector<Matrix> of_episodes;
+  std::vector<Matrix> of_episodes;  // psi, a step a row.
   for (int e = 0; e < episodes.episodes(); ++e) {
     // Where an episode went on its way to ending early says nothing of scale.
     const int steps = RanFullTime(episodes.endings[e]) ? episodes.steps[e] : 1;
@@ -51,7 +63,7 @@ absl::StatusOr<Curvature> Curvature::Measure(const Description& plant,
     const View psi(values.data(), m, steps);
     if (!psi.allFinite()) continue;
     moments +=
-        of_episodes.emplace_back(Gram(psi.transpose())) / episodes.episodes();
+        Gram(of_episodes.emplace_back(psi.transpose())) / episodes.episodes();
   }
   if (actions.empty()) {
     const View gains(recording.policy.gains.data(), m, p);
@@ -64,16 +76,13 @@ absl::StatusOr<Curvature> Curvature::Measure(const Description& plant,
     }
     actions = ToRows(guess);
   }
+  // A few episodes of many features miss some directions by chance.
+  const double ridge = std::clamp(
+      4 * kRidge * std::pow(1.0 * m / episodes.episodes(), 2), kRidge, 1.0);
   Curvature curvature{.p = p,
-                      .actions = WithRidge(Symmetric(actions)),
-                      .features = WithRidge(moments)};
-  const Matrix whiten = InverseRoot(Symmetric(curvature.features), 0);
-  double squares = 0;
-  for (const Matrix& own : of_episodes) {
-    const Matrix half = own * whiten;
-    squares += (whiten.transpose() * half).squaredNorm();
-  }
-  curvature.unevenness = std::max(1.0, squares / m / episodes.episodes());
+                      .actions = WithRidge(Symmetric(actions), kRidge),
+                      .features = WithRidge(moments, ridge)};
+  curvature.unevenness = Unevenness(of_episodes, Symmetric(curvature.features));
   return curvature;
 }
 

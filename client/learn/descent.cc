@@ -29,6 +29,7 @@ constexpr double kMeasurable = 1.5;
 // With the default step size, the most that one step may be expected to move
 // the cost, as a share of it.
 constexpr double kLongestStep = 0.02;
+constexpr int kMostReviewed = 1024;  // Episodes of one policy.
 
 struct DescentState {
   DescentPlan plan;
@@ -87,9 +88,13 @@ class SampledDescent : public Method {
                        const std::vector<double>& action_curvature,
                        Progress& progress) {
     const int horizon = progress.horizon;
-    const int count = static_cast<int>(
-        std::clamp<int64_t>(runner.Affordable(horizon) / 30, 2,
-                            RecordableEpisodes(runner.description(), horizon)));
+    const Description& plant = runner.description();
+    const int features =
+        static_cast<int>(progress.start->gains.size()) / plant.p();
+    const int count = static_cast<int>(std::clamp<int64_t>(
+        runner.Affordable(horizon) / 30, 2,
+        RecordableEpisodes(plant, horizon,
+                           std::clamp(2 * features, 32, kMostReviewed))));
     Recording pilot{.policy = *progress.start,
                     .horizon = horizon,
                     .seeds = EpisodeSeeds(ReviewSeed(), 0, count)};
@@ -109,8 +114,8 @@ class SampledDescent : public Method {
     // All reviews together then take about a tenth of the run.
     const int64_t planned = std::min(EpisodesPerIteration() * plan.iterations,
                                      runner.Affordable(horizon));
-    const auto reviewed =
-        static_cast<int>(std::clamp<int64_t>(planned / 300, count, 1024));
+    const auto reviewed = static_cast<int>(
+        std::clamp<int64_t>(planned / 300, count, kMostReviewed));
     NLQ_ASSIGN_OR_RETURN(
         const RolloutResult more,
         RunPolicy(runner, pilot.policy,
@@ -119,7 +124,7 @@ class SampledDescent : public Method {
     state_.best_episodes = CostsOnly(pilot.episodes);
     state_.best_episodes.Append(more);
     state_.gains = state_.average = pilot.policy.gains;
-    progress.cost = WholeCost(state_.best_episodes);
+    progress.cost = plan.tariff.MeanCost(state_.best_episodes);
     return CanIterate(runner) ? absl::OkStatus() : absl::OutOfRangeError("");
   }
 
@@ -142,19 +147,24 @@ class SampledDescent : public Method {
 
     const int done = ++state_.done;
     const bool astray = estimate.lost_share > (1 + plan.start_lost_share) / 2;
-    const bool due = done % std::max(1, plan.iterations / 10) == 0 ||
+    const bool due = (astray && !options_.step_size) ||
+                     done % std::max(1, plan.iterations / 10) == 0 ||
                      (std::has_single_bit(static_cast<unsigned>(done)) &&
                       done < plan.iterations / 10);
-    if (!finite || (astray && options_.step_size)) {
+    // With every episode lost there is no gradient. Only a default step size
+    // can be taken back, and the first batch owes nothing to a step.
+    const bool blind =
+        astray && estimate.lost_share == 1 && EpisodesPerIteration() >= 16;
+    if (!finite || (blind && (options_.step_size || done == 1))) {
+      progress.cost.reset();
       progress.stop = Stop{
-          .reason = absl::StrCat("the iterates diverged at iteration ", done,
+          .reason = absl::StrCat("every episode diverged at iteration ", done,
                                  "; try a smaller --step-size or --radius")};
       return absl::OkStatus();
     }
-    const bool last =
-        done == plan.iterations || !CanIterate(runner, due || astray);
-    if (due || astray || last) {
-      NLQ_RETURN_IF_ERROR(Review(runner, last, progress));
+    const bool last = done == plan.iterations || !CanIterate(runner, due);
+    if (due || last) {
+      NLQ_RETURN_IF_ERROR(Review(runner, progress));
     }
     if (last) {
       progress.stop =
@@ -186,7 +196,7 @@ class SampledDescent : public Method {
 
   // Tries the iterate and the average on seeds that no gradient has seen, and
   // keeps the best policy up to date.
-  absl::Status Review(EpisodeRunner& runner, bool last, Progress& progress) {
+  absl::Status Review(EpisodeRunner& runner, Progress& progress) {
     const int horizon = progress.horizon;
     const std::vector<uint64_t> seeds =
         EpisodeSeeds(ReviewSeed(), 0, state_.best_episodes.episodes());
@@ -195,28 +205,37 @@ class SampledDescent : public Method {
                          RunPolicy(runner, candidate, seeds, horizon));
     NLQ_ASSIGN_OR_RETURN(RolloutResult raw,
                          RunPolicy(runner, *progress.iterate, seeds, horizon));
-    progress.cost = WholeCost(raw);
+    progress.cost = state_.plan.tariff.MeanCost(raw);
     if (Compare(raw, episodes, horizon).Evidence() < -2 * kMeasurable) {
       candidate = *progress.iterate;
       episodes = std::move(raw);
     }
-    // A later policy has seen more data, so it is preferred unless it proves
-    // worse. But until the closing assessment is near, the start needs beating.
-    const double bar = progress.best != progress.start
-                           ? 2 * kMeasurable
-                           : (last ? 0 : -kMeasurable);
+
     const Comparison comparison =
         Compare(episodes, state_.best_episodes, horizon);
-    if (comparison.Evidence() < bar) {
+    if (comparison.Evidence() < Bar(runner, progress)) {
       progress.best = candidate;
       state_.best_episodes = std::move(episodes);
-    } else if (!options_.step_size &&
-               comparison.change.mean > 0.1 * state_.plan.cost_scale) {
+    } else if (!options_.step_size && comparison.Evidence() > 2 * kMeasurable &&
+               comparison.change.mean > kLongestStep * state_.plan.cost_scale) {
       state_.plan.step_size /= 2;
       state_.gains = progress.best->gains;
       state_.averaged = 0;
     }
     return absl::OkStatus();
+  }
+
+  // The evidence below which a candidate replaces the best policy.
+  double Bar(const EpisodeRunner& runner, const Progress& progress) const {
+    // A later policy has seen more data, so it must prove worse to be refused.
+    if (progress.best != progress.start) return 2 * kMeasurable;
+    // The closing assessment is a better judge, if it comes next and has steps.
+    if (state_.done == state_.plan.iterations &&
+        runner.Affordable(progress.horizon) >= kMostReviewed) {
+      return 0;
+    }
+    // A standard error from few episodes is itself uncertain.
+    return -kMeasurable * (1 + 8.0 / state_.best_episodes.episodes());
   }
 
   uint64_t ReviewSeed() const {

@@ -3,6 +3,7 @@
 #include <absl/strings/str_format.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <iostream>
 
 #include "client/learn/summary.h"
@@ -33,15 +34,21 @@ ProgressDisplay::~ProgressDisplay() {
 
 void ProgressDisplay::Show(const RunState& state) {
   const Progress& progress = state.progress;
+  stage_ = Stage(state);
+  if (progress.cost) stage_ += ", cost " + WithError(*progress.cost);
+  if (progress.stop || (progress.start && state.iterates == 0)) due_ = began_;
+  Tick(state.plant_steps());
+}
+
+void ProgressDisplay::Tick(int64_t plant_steps) {
   const Clock::time_point now = Clock::now();
-  const bool new_stage =
-      progress.stop || (progress.start && state.iterates == 0);
-  if (now < due_ && !new_stage) return;
-  due_ = now + (terminal_ ? 100ms : 1000ms);
+  const Clock::duration wait =
+      terminal_ ? 100ms
+                : std::clamp<Clock::duration>((now - began_) / 10, 1s, 60s);
+  Clock::time_point due = due_;
+  if (now < due || !due_.compare_exchange_strong(due, now + wait)) return;
   const std::string line = absl::StrFormat(
-      "%s%s, %s plant steps, %.1f s", Stage(state),
-      progress.cost ? ", cost " + WithError(*progress.cost) : "",
-      WithCommas(state.plant_steps()),
+      "%s, %s plant steps, %.1f s", stage_, WithCommas(plant_steps),
       std::chrono::duration<double>(now - began_).count());
   std::cerr << (terminal_ ? absl::StrCat(kClearLine, kWrapOff, line, kWrapOn)
                           : line + '\n');

@@ -10,10 +10,6 @@ constexpr int kIterations = 200;
 constexpr int kMostDirections = 4096;
 // Gains whose effects differ more than this have no one radius that suits all.
 constexpr double kWidestSpread = 100;
-// What a perturbation should add to the cost, as a share of it: where it has to
-// stand out from the spread of the episodes, and where one seed cancels that.
-constexpr double kLoudProbe = 0.3;
-constexpr double kQuietProbe = 0.002;
 
 // The mean cost, less what the cheapest step shows to be a constant.
 double CostScale(const Recording& pilot, const Tariff& tariff) {
@@ -30,19 +26,31 @@ double CostScale(const Recording& pilot, const Tariff& tariff) {
                                    : tariff.ceiling / 10;
 }
 
-struct Moments {
-  double mean = 0;
-  double square = 0;
-};
+RunningMean Charges(const RolloutResult& episodes, const Tariff& tariff) {
+  RunningMean charges;
+  for (int e = 0; e < episodes.episodes(); ++e)
+    charges.Add(tariff.Charge(episodes, e));
+  return charges;
+}
 
-Moments MomentsOfCharges(const RolloutResult& episodes, const Tariff& tariff) {
-  Moments moments;
-  for (int e = 0; e < episodes.episodes(); ++e) {
-    const double charge = tariff.Charge(episodes, e);
-    moments.mean += charge / episodes.episodes();
-    moments.square += charge * charge / episodes.episodes();
-  }
-  return moments;
+// The mean square of what an estimator weighs a direction by, as r tends to 0.
+double Uncancelled(Estimator estimator, const Description& plant,
+                   const RolloutResult& episodes, const Tariff& tariff) {
+  const auto [mean, error] = Charges(episodes, tariff).estimate();
+  const double variance = error * error * episodes.episodes();
+  if (estimator == Estimator::kOnePoint) return mean * mean + variance;
+  // One seed doesn't make two episodes alike if either may be lost.
+  return plant.replayable && tariff.CountLost(episodes) == 0 ? 0 : variance / 2;
+}
+
+// What a perturbation should add to the cost, as a share of it. A larger one
+// stands out from the noise, but biases the gradient.
+double ProbeShare(double loudness, const DescentPlan& plan) {
+  constexpr double kLargest = 0.3;
+  if (plan.start_lost_share > 0) return kLargest;  // To reach past the cliff.
+  if (loudness == 0) return 0.002;
+  return std::clamp(loudness / std::pow(plan.cost_scale, 2) / 1500, 0.05,
+                    kLargest);
 }
 
 // Shrinks the radius until its perturbations lose no episodes and add no more
@@ -55,7 +63,7 @@ absl::StatusOr<double> ShrinkRadius(EpisodeRunner& runner,
                           .seed = pilot_seed,
                           .tariff = plan.tariff,
                           .coordinates = plan.coordinates};
-  const double base = MomentsOfCharges(pilot.episodes, plan.tariff).mean;
+  const double base = Charges(pilot.episodes, plan.tariff).estimate().mean;
   for (int round = 0; round < 8; ++round) {
     request.radius = plan.radius;
     NLQ_ASSIGN_OR_RETURN(const GradientEstimate probe,
@@ -93,10 +101,12 @@ absl::StatusOr<DescentPlan> MakePlan(EpisodeRunner& runner, Estimator estimator,
   double mean = whitened ? 1 : plan.curvature.Mean();
   double largest = whitened ? 1 : plan.curvature.Largest();
 
-  const bool quiet = !one_point && plant.replayable;
-  const double aim =
-      plan.cost_scale *
-      (quiet && plan.start_lost_share == 0 ? kQuietProbe : kLoudProbe);
+  // `loudness` / r^2 is the variance of one direction's estimate, summed over
+  // the gains, that does not fade near the optimum.
+  const auto size = static_cast<double>(pilot.policy.gains.size());
+  const double loudness =
+      size * size * Uncancelled(estimator, plant, pilot.episodes, plan.tariff);
+  const double aim = ProbeShare(loudness, plan) * plan.cost_scale;
   plan.radius = options.radius.value_or(std::sqrt(aim / mean));
   if (!options.radius) {
     NLQ_ASSIGN_OR_RETURN(const double added,
@@ -107,14 +117,8 @@ absl::StatusOr<DescentPlan> MakePlan(EpisodeRunner& runner, Estimator estimator,
     largest *= steeper;
   }
 
-  // The variance of one direction's estimate, summed over the gains, that does
-  // not fade near the optimum. It keeps the iterates eta noise / 4J above it.
-  const Moments charges = MomentsOfCharges(pilot.episodes, plan.tariff);
-  const double spread =
-      std::max(0.0, charges.square - charges.mean * charges.mean);
-  const auto size = static_cast<double>(pilot.policy.gains.size());
-  const double noise = size * size / (plan.radius * plan.radius) *
-                       (one_point ? charges.square : (quiet ? 0 : spread / 2));
+  // That variance keeps the iterates eta noise / 4J above the optimum.
+  const double noise = loudness / (plan.radius * plan.radius);
   const double allowed = 0.1 * plan.cost_scale;
   // The variance that does fade, as a multiple of the gradient's square.
   const double scatter = size * plan.curvature.unevenness;

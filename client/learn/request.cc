@@ -6,9 +6,8 @@
 #include <absl/strings/str_split.h>
 
 #include <algorithm>
-#include <array>
-#include <charconv>
 
+#include "client/exact_text.h"
 #include "client/learn/methods.h"
 #include "client/policy_file.h"
 #include "common/features.h"
@@ -168,9 +167,7 @@ std::vector<std::string> LearnRequest::Words(
     if (!value) return;
     words.emplace_back(flag);
     if constexpr (std::is_arithmetic_v<Value>) {
-      std::array<char, 32> text{};  // The shortest that reads back exactly.
-      words.emplace_back(text.data(),
-                         std::to_chars(text.begin(), text.end(), *value).ptr);
+      words.push_back(ExactText(*value));
     } else {
       words.push_back(*value);
     }

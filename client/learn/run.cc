@@ -94,8 +94,7 @@ absl::Status Pause(RunDirectory& directory, const EpisodeRunner& runner,
 }  // namespace
 
 absl::Status Learn(Plant& plant, RunDirectory& directory, RunState& state,
-                   const Cancelled& cancelled,
-                   const std::function<bool(const RunState&)>& go_on) {
+                   const RunObserver& observer) {
   NLQ_ASSIGN_OR_RETURN(const MethodEntry* entry,
                        FindMethod(state.options.method));
   const std::unique_ptr<Method> method = entry->make(state.options);
@@ -108,12 +107,13 @@ absl::Status Learn(Plant& plant, RunDirectory& directory, RunState& state,
       plant,
       state.options.max_steps.value_or(EpisodeRunner::kNoBudget) -
           state.cut_steps,
-      cancelled);
+      [&] { return !observer.meanwhile(runner.steps() + state.cut_steps); });
   runner.set_steps(state.kept_steps);
   while (!state.finished) {
     RunState next = state;
-    const absl::Status status =
-        go_on(state) ? Advance(*method, runner, next) : absl::CancelledError();
+    const absl::Status status = observer.before_iteration(state)
+                                    ? Advance(*method, runner, next)
+                                    : absl::CancelledError();
     if (!status.ok()) return Pause(directory, runner, status, state);
     next.kept_steps = runner.steps();
     NLQ_RETURN_IF_ERROR(Commit(directory, std::move(next), state));

@@ -8,12 +8,17 @@
 
 namespace nlq {
 
+// Follows a run. Either function can end it with kCancelled by returning false.
+struct RunObserver {
+  std::function<bool(const RunState&)> before_iteration;
+  // Polled from any thread while episodes run.
+  std::function<bool(int64_t plant_steps)> meanwhile;
+};
+
 // Advances `state`, which is new or from a checkpoint, until it is finished,
-// and the directory with it. `go_on` is asked before each iteration and
-// `cancelled` during it; either can end the call with kCancelled. After any
-// error a later call can go on from the checkpoint.
+// and the directory with it. After any error a later call can go on from the
+// checkpoint.
 absl::Status Learn(Plant& plant, RunDirectory& directory, RunState& state,
-                   const Cancelled& cancelled,
-                   const std::function<bool(const RunState&)>& go_on);
+                   const RunObserver& observer);
 
 }  // namespace nlq

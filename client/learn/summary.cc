@@ -14,11 +14,12 @@ namespace {
 std::string Cost(const RolloutResult& episodes, int horizon) {
   const std::string over = absl::StrCat(WithCommas(episodes.episodes()),
                                         " episodes of ", horizon, " steps");
-  if (const std::optional<Estimate> cost = WholeCost(episodes)) {
-    return absl::StrCat(WithError(*cost), " over ", over);
-  }
-  return absl::StrCat("undefined: ", CountEndedEarly(episodes), " of ", over,
-                      " ended early or diverged",
+  const std::optional<Estimate> cost = WholeCost(episodes);
+  const std::string mean = cost ? WithError(*cost) : "undefined";
+  const int early = CountEndedEarly(episodes);
+  if (early == 0) return absl::StrCat(mean, " over ", over);
+  return absl::StrCat(mean, ", leaving out the ", WithCommas(early), " of ",
+                      over, " that ended early or diverged",
                       episodes.failure.empty() ? "" : ": ", episodes.failure);
 }
 
@@ -27,8 +28,7 @@ std::string Gain(const Assessment& assessment, const Progress& progress) {
   const RolloutResult& start = assessment.start.episodes;
   const RolloutResult& result = assessment.result.episodes;
   if (start.episodes() == 0) return "not measured, for lack of steps";
-  const std::optional<Estimate> before = WholeCost(start);
-  if (!before || !WholeCost(result)) {
+  if (CountEndedEarly(start) + CountEndedEarly(result) > 0) {
     return absl::StrCat(CountEndedEarly(result), " of ", result.episodes(),
                         " episodes end early, against the start's ",
                         CountEndedEarly(start), " of ", start.episodes());
@@ -43,9 +43,9 @@ std::string Gain(const Assessment& assessment, const Progress& progress) {
   const double percent = 100 / std::abs(paired.estimate().mean);
   return absl::StrCat(
       std::isfinite(percent)
-          ? "(" + WithError({mean * percent, error * percent}) + ")%"
-          : WithError({mean, error}),
-      " lower cost on the same seeds");
+          ? "(" + WithError({std::abs(mean) * percent, error * percent}) + ")%"
+          : WithError({std::abs(mean), error}),
+      mean < 0 ? " higher" : " lower", " cost on the same seeds");
 }
 
 std::string Offset(const std::vector<double>& offset,

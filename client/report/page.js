@@ -71,7 +71,7 @@ const errorBars = {
 };
 
 function curveOf(run, i) {
-  const hasResult = run.result?.cost != null;
+  const hasResult = run.result && run.curve.at(-1)?.x === run.plantSteps;
   const isResult = ({ dataIndex }) => hasResult && dataIndex === run.curve.length - 1;
   return {
     label: runs.length > 1 ? `${run.name} (${run.method})` : run.method,
@@ -91,7 +91,12 @@ function drawCurves() {
   byId("learning").hidden = points.length === 0;
   const extent = (values) => [Math.min(...values), Math.max(...values)];
   const [first, last] = extent(points.map(({ x }) => Math.max(x, 1)));
-  const [low, high] = extent(points.map(({ y }) => y));
+  // One wild iterate would flatten the rest, so it runs off the top instead.
+  const ends = runs.flatMap(({ curve }) => [curve[0], curve.at(-1)]).filter(Boolean);
+  const [lowestEnd, highestEnd] = extent(ends.flatMap(({ y, error }) => [y - error, y + error]));
+  const inView = points.filter(({ y }) => y <= highestEnd + 5 * (highestEnd - lowestEnd));
+  const [low, high] = extent(inView.map(({ y }) => y));
+  const [bottom, top] = extent(inView.flatMap(({ y, error }) => [y - error, y + error]));
   const datasets = runs.map(curveOf);
   const [left, right] = [first / 1.3, last * 1.3];
   if (runs.length === 1 && runs[0].start?.cost != null) {
@@ -120,10 +125,10 @@ function drawCurves() {
   };
   const y = {
     type: logarithmic ? "logarithmic" : "linear",
-    suggestedMin: logarithmic ? low : Math.min(...points.map((p) => p.y - p.error)),
-    suggestedMax: Math.max(...points.map((p) => p.y + p.error)),
+    suggestedMin: logarithmic ? low : bottom,
+    [inView.length < points.length ? "max" : "suggestedMax"]: top,
     title: { display: true, text: "cost" },
-    ticks: { callback: (value) => number(value, 6), maxTicksLimit: 8 },
+    ticks: { callback: (value) => number(value, 6), maxTicksLimit: 8, includeBounds: false },
   };
   const label = ({ raw, dataset }) =>
     `${dataset.label}: ${number(raw.y, 5)} ± ${number(raw.error ?? 0, 2)} at ${count(raw.x)} steps`;
@@ -164,7 +169,7 @@ function showBehaviour(run) {
   const policies = ["start", "result"].filter((policy) => run[policy]);
   const row = (label, cell) => [label, ...policies.map((policy) => cell(run[policy]))];
   fillTable(byId("behaviour"), ["", ...policies], [
-    row("cost", (of) => of.costText),
+    row("cost of whole episodes", (of) => of.costText),
     row("episodes (recorded)", (of) => `${count(of.episodes)} (${of.recorded})`),
     row("diverged", (of) => percent(of.diverged / of.episodes)),
     row("ended early otherwise", (of) => percent((of.endedEarly - of.diverged) / of.episodes)),
@@ -240,13 +245,12 @@ function showSignals(run, kind) {
     const grid = byId(kind);
     for (const canvas of grid.querySelectorAll("canvas")) Chart.getChart(canvas).destroy();
     grid.replaceChildren();
-    for (const signal of pages[i] ?? []) {
-      const canvas = element("canvas");
-      const frame = element("div", canvas);
-      frame.className = "chart";
-      grid.append(element("figure", element("figcaption", signal.name), frame));
-      drawSignal(canvas, run, signal);
+    const page = pages[i] ?? [];
+    for (const { name } of page) {
+      const frame = Object.assign(element("div", element("canvas")), { className: "chart" });
+      grid.append(element("figure", element("figcaption", name), frame));
     }
+    grid.querySelectorAll("canvas").forEach((canvas, k) => drawSignal(canvas, run, page[k]));
   });
 }
 
@@ -275,10 +279,14 @@ function listRuns() {
     choice.onchange = () => show(run);
     const label = element("label", choice, " ", run.name);
     label.style.color = PALETTE[i % PALETTE.length];
-    const measured = run.result ? [run.result.costText, settlingTime(run, run.result)] : ["", ""];
+    const { result } = run;
+    const measured = result
+      ? [result.costText, percent(result.endedEarly / result.episodes), settlingTime(run, result)]
+      : ["", "", ""];
     return [label, run.plant, run.method, run.outcome, count(run.plantSteps), ...measured];
   });
-  fillTable(byId("runs"), ["show", "plant", "method", "outcome", "plant steps", "cost", "settling time"], rows);
+  const head = ["show", "plant", "method", "outcome", "plant steps", "cost", "ended early", "settling time"];
+  fillTable(byId("runs"), head, rows);
 }
 
 const plants = [...new Set(runs.map((run) => run.plant))].join(", ");

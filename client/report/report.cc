@@ -114,7 +114,8 @@ json Behaviour(const Description& plant, const Trial& trial) {
   for (int j = 0; j < std::min(plant.p(), 64); ++j) {
     peaks.push_back({Text(plant.actions[j]), Rounded(response.peak_action[j])});
   }
-  return {{"cost", cost ? json(cost->mean) : json()},
+  return {{"cost",
+           cost && CountEndedEarly(episodes) == 0 ? json(cost->mean) : json()},
           {"costText", cost ? WithError(*cost) : "undefined"},
           {"episodes", episodes.episodes()},
           {"recorded", trial.recording.episodes.episodes()},

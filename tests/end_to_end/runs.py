@@ -34,7 +34,9 @@ def learning(server, out, *flags, lines):
     """A run in the background, once its history has that many lines."""
     command = [BIN / "nlq", "learn", server.address, "--out", out, *map(str, flags)]
     path = out / "history.jsonl"
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as run:
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    ) as run:
         try:
             deadline = time.monotonic() + 60
             while not path.exists() or path.read_bytes().count(b"\n") < lines:

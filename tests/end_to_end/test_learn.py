@@ -2,6 +2,7 @@ import json
 import math
 import os
 import pty
+import re
 import shlex
 import subprocess
 
@@ -75,13 +76,26 @@ def test_a_seed_gives_one_policy_over_step_and_rollout(serve, tmp_path):
     learn(server, tmp_path / "rollout", *SHORT, "--seed", 4)
     learn(server, tmp_path / "step", *SHORT, "--seed", 4, "--via", "step")
     learn(server, tmp_path / "other", *SHORT, "--seed", 5)
-    assert history(tmp_path / "rollout") == history(tmp_path / "step") != history(tmp_path / "other")
+    assert (
+        history(tmp_path / "rollout") == history(tmp_path / "step") != history(tmp_path / "other")
+    )
 
 
 def test_given_settings_are_used_as_they_are(serve, tmp_path):
     """With one step an episode costs 1 + k^2, whose two-point slope is 2k at any radius."""
     server = serve("{A: [[0]], B: [[1]], Q: 1, R: 1, initial_state: {sphere: 1}}")
-    flags = ["--rollouts", 3, "--radius", 0.2, "--step-size", 0.1, "--iterations", 3, "--horizon", 1]
+    flags = [
+        "--rollouts",
+        3,
+        "--radius",
+        0.2,
+        "--step-size",
+        0.1,
+        "--iterations",
+        3,
+        "--horizon",
+        1,
+    ]
     start = write_start(tmp_path, K1=[[0.5]])
     learn(server, tmp_path / "run", "--method", "two-point", "--start", start, *flags)
     iterates = [line["K1"][0][0] for line in history(tmp_path / "run")[:-1]]
@@ -103,10 +117,24 @@ def test_the_budget_is_never_passed(serve, tmp_path, method, budget):
 @pytest.mark.parametrize("flags", [["--step-size", 1e6], ["--step-size", 1e300], ["--radius", 1e4]])
 def test_wild_settings_leave_the_start(serve, tmp_path, flags):
     out = tmp_path / "run"
-    learn(serve(SCALAR), out, "--method", "paper", "--iterations", 10, *flags)
+    done = learn(serve(SCALAR), out, "--method", "paper", "--iterations", 10, *flags)
+    assert "try a smaller" in done.stdout
     lines = history(out)
     assert all(math.isfinite(gain) for line in lines for gain in gains(line))
     assert gains(policy(out)) == gains(lines[0])
+
+
+def test_ending_early_is_not_taken_for_cheap(serve, tmp_path):
+    """Each step costs, so the cheapest policy would leave the range at once."""
+    server = serve("""
+        {A: [[1.1]], B: [[1]], Q: 1, R: 0.1, horizon: 200, noise_std: 0.1, state_limit: 1,
+         initial_state: {box: 0.5}}""")
+    start = write_start(tmp_path, K1=[[0.15]])
+    done = learn(
+        server, tmp_path / "run", "--method", "two-point", "--start", start, "--rollouts", 64
+    )
+    assert re.search(r"gain over start +0 of \d+ episodes end early", done.stdout)
+    assert gains(policy(tmp_path / "run"))[0] > 0.2
 
 
 def test_a_policy_that_doesnt_settle_exits_1(serve, tmp_path):
@@ -114,7 +142,7 @@ def test_a_policy_that_doesnt_settle_exits_1(serve, tmp_path):
     flags = ["--start", start, "--radius", 1e-3, "--step-size", 1e-12]
     done = learn(serve(SCALAR), tmp_path / "run", *SHORT, *flags, status=1)
     assert "don't settle" in done.stderr
-    assert "0% of" in done.stdout
+    assert " 0% of" in done.stdout
 
 
 def test_a_start_moves_onto_a_new_basis(serve, tmp_path):
@@ -168,7 +196,9 @@ def test_two_runs_cant_share_a_directory(serve, tmp_path):
 def test_a_terminal_gets_one_line_that_is_redrawn(serve, tmp_path):
     screen, terminal = pty.openpty()
     command = [BIN / "nlq", "learn", serve(SCALAR).address, "--out", tmp_path / "run"]
-    subprocess.run([*command, "--method", "lqr"], stdout=subprocess.DEVNULL, stderr=terminal, check=True)
+    subprocess.run(
+        [*command, "--method", "lqr"], stdout=subprocess.DEVNULL, stderr=terminal, check=True
+    )
     shown = os.read(screen, 65536).decode()
     os.close(screen)
     os.close(terminal)

@@ -18,7 +18,12 @@ SHORT = ["--method", "two-point", "--iterations", 10, "--rollouts", 16]
 def browser():
     options = webdriver.ChromeOptions()
     options.binary_location = shutil.which("chromium")
-    for flag in ("headless", "disable-gpu", "disable-background-networking", "disable-component-update"):
+    for flag in (
+        "headless",
+        "disable-gpu",
+        "disable-background-networking",
+        "disable-component-update",
+    ):
         options.add_argument(f"--{flag}")
     if os.geteuid() == 0:
         options.add_argument("--no-sandbox")
@@ -68,7 +73,9 @@ def test_the_page_shows_the_run(serve, tmp_path, show):
     assert [last["x"], last["y"], last["error"]] == pytest.approx(expected, 1e-3)
 
     assert texts(page, "#gains tbody th") == ["K1: theta", "K1: omega", "K2: sin(theta) - theta"]
-    assert [float(cell) for cell in texts(page, "#gains td")] == pytest.approx(gains(policy(out)), 1e-3)
+    assert [float(cell) for cell in texts(page, "#gains td")] == pytest.approx(
+        gains(policy(out)), 1e-3
+    )
     for row in ("settling time", "peak action: torque", "time in saturation", "diverged"):
         assert row in texts(page, "#behaviour tbody th")
     assert texts(page, "figcaption") == ["theta", "omega", "torque"]
@@ -95,7 +102,10 @@ def test_a_long_horizon_is_thinned_without_hiding_oscillation(serve, tmp_path, s
     plant = """{A: [[-0.99999, 0], [0, 0.5]], B: [[0], [1]], Q: 1, R: 1, horizon: 50000,
                 initial_state: {box: 1}}"""
     learn(serve(plant), tmp_path, "--method", "lqr")
-    values = [point["y"] for point in drawn(show(tmp_path / "report.html"), "#states canvas")["result, episode 1"]]
+    values = [
+        point["y"]
+        for point in drawn(show(tmp_path / "report.html"), "#states canvas")["result, episode 1"]
+    ]
     assert len(values) <= 402
     assert min(values[-10:]) == pytest.approx(-max(values[-10:]), 0.01)
 
@@ -130,7 +140,10 @@ def test_runs_are_overlaid_even_if_one_failed(serve, tmp_path, show):
 def test_report_names_what_is_wrong(serve, tmp_path):
     assert "checkpoint" in nlq("report", tmp_path, status=2).stderr
     learn(serve("paper3"), tmp_path, "--method", "lqr")
-    assert "can't write" in nlq("report", tmp_path, "--out", tmp_path / "no/page.html", status=1).stderr
+    assert (
+        "can't write"
+        in nlq("report", tmp_path, "--out", tmp_path / "no/page.html", status=1).stderr
+    )
     with (tmp_path / "history.jsonl").open("a") as file:
         file.write("nonsense\n")
     assert "history.jsonl:3" in nlq("report", tmp_path, status=2).stderr

@@ -87,8 +87,15 @@ def test_a_changed_plant_or_option_is_refused(serve, unbroken):
     changed = serve(PLANT.read_text().replace("0.3211", "0.3212"))
     assert "plant has changed" in learn(changed, unbroken, "--resume", status=1).stderr
     server = serve(PLANT)
-    for flag, value in [("--seed", 8), ("--method", "paper"), ("--step-size", 0.1), ("--basis", "x0^2")]:
-        assert f"another {flag}" in learn(server, unbroken, "--resume", flag, value, status=2).stderr
+    for flag, value in [
+        ("--seed", 8),
+        ("--method", "paper"),
+        ("--step-size", 0.1),
+        ("--basis", "x0^2"),
+    ]:
+        assert (
+            f"another {flag}" in learn(server, unbroken, "--resume", flag, value, status=2).stderr
+        )
     assert server.stop() == changed.stop() == 0
     assert files(unbroken) == before
 

@@ -123,8 +123,9 @@ TEST(Comparison, EndingEarlyIsNeverCheap) {
   EXPECT_GT(comparison.change.mean, 7);
   EXPECT_GT(comparison.Evidence(), 100);
   EXPECT_LT(Compare(whole, quits, 10).Evidence(), 0);
-  EXPECT_FALSE(WholeCost(quits));
+
   const Tariff tariff = Tariff::From(whole, 10);
+  EXPECT_GT(tariff.MeanCost(quits).value().mean, 7);
   EXPECT_GT(tariff.Charge(quits, 0), tariff.Charge(quits, 2));
 }
 
