@@ -42,7 +42,6 @@ ExpansionProblem DiscreteProblem(const Description& plant,
   ExpansionProblem problem{
       .plant = &plant,
       .basis = basis,
-      .plain = {Term()},
       .points = {Beside(states, Applied(plant, Pick(data.actions, rows)))},
       .targets = Pick(data.next, rows) - states,
       .pairs = pairs};
@@ -50,6 +49,7 @@ ExpansionProblem DiscreteProblem(const Description& plant,
     problem.plain.push_back({deviation});
   }
   for (const std::string& term : basis) problem.plain.push_back({term});
+  problem.plain.emplace_back();
   return problem;
 }
 
@@ -152,6 +152,13 @@ Dynamics FitDynamics(const Description& plant,
                      : FitExpansion(all, fit.expansion.picked);
   }
   return {fit.expansion, continuous};
+}
+
+Dynamics FitPlainDynamics(const Description& plant,
+                          std::span<const std::string> basis,
+                          const Transitions& data) {
+  return {FitExpansion(DiscreteProblem(plant, basis, data, kFitRows), {})
+              .expansion};
 }
 
 Matrix Residuals(const Description& plant, const Dynamics& dynamics,

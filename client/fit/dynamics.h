@@ -31,6 +31,12 @@ Dynamics FitDynamics(const Description& plant,
                      const Transitions& data,
                      const std::optional<Dynamics>& previous, uint64_t seed);
 
+// With the plain terms alone, which is safest until there are data from the
+// closed loop.
+Dynamics FitPlainDynamics(const Description& plant,
+                          std::span<const std::string> basis,
+                          const Transitions& data);
+
 // What the model leaves unexplained of each row's next state.
 Matrix Residuals(const Description& plant, const Dynamics& dynamics,
                  const Transitions& data);

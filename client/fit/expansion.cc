@@ -38,7 +38,7 @@ Matrix Columns(const ExpansionProblem& problem, const Terms& terms) {
 
 Regression Regress(const ExpansionProblem& problem, const Terms& picked) {
   return {Columns(problem, Joined(problem.plain, picked)), problem.targets,
-          problem.pairs, std::ssize(problem.plain)};
+          problem.pairs, std::ssize(problem.plain) - 1};
 }
 
 ExpansionFit Summarise(const ExpansionProblem& problem, const Terms& picked,
@@ -110,7 +110,7 @@ ExpansionFit GrowExpansion(const ExpansionProblem& problem, Terms picked,
   ExpansionFit fit = Summarise(problem, picked, regression);
   picked = fit.expansion.picked;
   const Index spare =
-      problem.targets.rows() * 2 / 5 - std::ssize(problem.plain);
+      (problem.targets.rows() - 2 * std::ssize(problem.plain)) / 5;
   const Index room = std::min(std::min(spare, kMaxPicked) - std::ssize(picked),
                               16 + 4 * problem.targets.cols());
   if (fit.exact || room <= 0) return fit;

@@ -31,6 +31,8 @@ struct Expansion {
 struct ExpansionProblem {
   const Description* plant;
   std::span<const std::string> basis;
+  // The last is the constant, which needs as much evidence as a picked term,
+  // since a false drift does more harm than a false slope.
   Terms plain;
   std::vector<Matrix> points;
   std::vector<double> weights = {1};

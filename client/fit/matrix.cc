@@ -14,6 +14,7 @@ using RowMajor =
 // V diag(values)^power, with rows scaled to match, for the eigenvalues of the
 // equilibrated `s` that are above `cutoff`.
 Matrix Root(const Matrix& s, double power, double cutoff) {
+  if (s.size() == 0 || !s.allFinite()) return Matrix::Zero(s.rows(), 0);
   const Vector size = s.diagonal().cwiseMax(0).cwiseSqrt();
   const Vector inverse = (size.array() > 0).select(size.cwiseInverse(), 0);
   const Eigen::SelfAdjointEigenSolver<Matrix> eigen(

@@ -34,7 +34,10 @@ std::vector<int> UsableSteps(const Experiment& experiment,
     for (int e = 0; e < episodes.episodes(); ++e) {
       first += episodes.step_costs[static_cast<size_t>(e) * experiment.horizon];
     }
-    usual = std::max(data.costs.mean(), first / episodes.episodes()) - least;
+    usual = std::abs(data.costs.mean() - least);
+    // Feedback costs more than the bursts that came before it.
+    usual =
+        std::clamp(first / episodes.episodes() - least, usual, kFarOut * usual);
   }
   std::vector<int> usable = episodes.steps;
   for (int e = 0; e < episodes.episodes(); ++e) {

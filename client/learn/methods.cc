@@ -1,5 +1,6 @@
 #include "client/learn/methods.h"
 
+#include "client/guided/guided.h"
 #include "client/learn/descent.h"
 #include "client/learn/lqr.h"
 
@@ -9,6 +10,7 @@ std::span<const MethodEntry> AllMethods() {
   static const std::vector<std::string> kDescentFlags = {
       "--rollouts", "--radius", "--step-size", "--iterations"};
   static const std::vector<MethodEntry> kMethods = {
+      {"guided", MakeGuidedMethod, {"--tolerance", "--basis auto"}},
       {"two-point", MakeTwoPointMethod, kDescentFlags},
       {"paper", MakePaperMethod, kDescentFlags},
       {"lqr", MakeLqrMethod, {}},

@@ -1,0 +1,237 @@
+#include "client/guided/correcting.h"
+
+#include <absl/strings/str_format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "client/guided/descend.h"
+#include "client/learn/comparison.h"
+#include "client/on_basis.h"
+#include "common/random.h"
+
+namespace nlq {
+namespace {
+
+enum Use : uint64_t { kGradient = 20, kAgainstStart, kStep };
+
+// The first gradient takes about this many steps, within these pairs.
+constexpr Index kFirstSteps = 10'000;
+constexpr Index kFewestPairs = 12;
+constexpr Index kMostFirstPairs = 64;
+constexpr Index kMaxDirectionNumbers = 8'000'000;
+// Looking for a gain that hasn't shown itself is worth this many steps at the
+// default tolerance, or this many times those that found the last one.
+constexpr double kPatience = 70'000;
+constexpr double kPatienceFactor = 5;
+// It is worth more while the unseen gain might be this many tolerances.
+constexpr double kAlarming = 4;
+constexpr double kAlarmFactor = 40;
+constexpr int kMaxRounds = 60;
+constexpr int kMaxRejections = 5;
+
+Landscape LandscapeOf(const Iteration& run, const Policy& anchor) {
+  return {*run.model,
+          anchor,
+          {run.progress.horizon, run.ModelSeed(), run.state.terminal_share}};
+}
+
+Index PairsFor(const Iteration& run, int64_t steps) {
+  return steps / (2 * (run.progress.horizon + 1));
+}
+
+std::string Percent(double share) {
+  return absl::StrFormat("%.2g%%", 100 * share);
+}
+
+// Whether the plant prefers the start to the policy that a wrong model led to.
+absl::StatusOr<bool> StartIsBetter(const Iteration& run) {
+  const Progress& progress = run.progress;
+  const Index pairs =
+      std::min(2 * kFewestPairs, PairsFor(run, run.Spendable()));
+  if (progress.best == progress.start || pairs < 2) return false;
+  const std::vector<uint64_t> seeds =
+      EpisodeSeeds(run.Seed(kAgainstStart), 0, static_cast<int>(pairs));
+  NLQ_ASSIGN_OR_RETURN(
+      const RolloutResult best,
+      RunPolicy(run.runner, *progress.best, seeds, progress.horizon));
+  NLQ_ASSIGN_OR_RETURN(
+      const RolloutResult start,
+      RunPolicy(run.runner, *progress.start, seeds, progress.horizon));
+  return Compare(best, start, progress.horizon).Evidence() > 2;
+}
+
+// Tries the step on the plant, and takes it unless it proves worse there.
+absl::Status TryStep(const Iteration& run, const Landscape& landscape,
+                     const Descent& descent) {
+  Correction& correction = *run.state.correction;
+  const Index pairs = std::min(std::max(correction.pairs / 4, kFewestPairs),
+                               PairsFor(run, run.Spendable()));
+  run.progress.iterate = landscape.At(descent.theta);
+  if (pairs < 2) return absl::OkStatus();
+  NLQ_ASSIGN_OR_RETURN(
+      const Discrepancy found,
+      MeasureDiscrepancy(run.runner, landscape,
+                         descent.theta.transpose().replicate(pairs, 1),
+                         correction.theta.transpose().replicate(pairs, 1), {},
+                         run.Seed(kStep)));
+  RunningMean difference;
+  for (const double sample : found.differences) difference.Add(sample);
+  const auto [surprise, error] = difference.estimate();
+  const double gain =
+      descent.gain - surprise +
+      correction.tilt.slope.dot(descent.theta - correction.theta);
+  const Policy before = landscape.At(correction.theta);
+  const bool unsettles = !(LoopRadius(*run.model, *run.progress.iterate) < 1) &&
+                         LoopRadius(*run.model, before) < 1;
+  const bool accepted =
+      !unsettles && (found.lost_first == found.lost_second
+                         ? difference.count() > 1 && gain > -error / 2
+                         : found.lost_first < found.lost_second);
+  if (getenv("NLQ_DEBUG"))
+    fprintf(stderr,
+            "    step predicted %.2e got %.2e +- %.1e lost %d %d accepted %d "
+            "damping %g\n",
+            descent.gain, gain, error, found.lost_first, found.lost_second,
+            accepted, correction.damping);
+  const bool short_of_promise = !accepted || gain + error < descent.gain / 3;
+  correction.damping =
+      short_of_promise ? 3 * correction.damping + 1 : correction.damping / 3;
+  correction.rejections = accepted ? 0 : correction.rejections + 1;
+  if (!accepted) return absl::OkStatus();
+  correction.theta = descent.theta;
+  run.progress.best = run.progress.iterate;
+  if (std::min(gain, descent.gain) > run.options.tolerance) {
+    run.state.last_progress = run.runner.steps();
+  }
+  return absl::OkStatus();
+}
+
+// No gain has shown itself: look harder, or stop.
+void LookHarderOrStop(const Iteration& run, const GradientError& error) {
+  Correction& correction = *run.state.correction;
+  const double tolerance = run.options.tolerance;
+  if (error.resolution <= tolerance) {
+    run.progress.stop = Stop{
+        .reason = absl::StrCat("converged: the plant's own slopes leave less "
+                               "than ",
+                               Percent(tolerance), " to gain")};
+    return;
+  }
+  const double patience =
+      std::max(kPatience * run.Thoroughness(),
+               kPatienceFactor * static_cast<double>(run.state.last_progress));
+  const auto affordable = [&](double steps) {
+    return static_cast<double>(
+        PairsFor(run, static_cast<int64_t>(steps) - run.runner.steps()));
+  };
+  const double needed = 1.3 * error.pairs_for_unit_resolution / tolerance;
+  const bool alarmed =
+      error.resolution > kAlarming * tolerance && run.model->plant.replayable;
+  const auto pairs = static_cast<double>(correction.pairs);
+  const double next = std::min(
+      {std::max(needed, 2 * pairs), 8 * pairs,
+       affordable(alarmed ? kAlarmFactor * kPatience : patience),
+       static_cast<double>(kMaxDirectionNumbers / correction.theta.size())});
+  if (next >= 1.5 * pairs) {
+    correction.pairs = static_cast<Index>(next);
+    return;
+  }
+  run.progress.stop = Stop{
+      .reason = absl::StrCat(
+          "converged: more data no longer move the policy, and the plant's own "
+          "slopes show no gain, though they could miss one below ",
+          Percent(error.resolution), " (a smaller --tolerance looks harder)")};
+}
+
+// Whether the episodes are so far from the model's that it may have misled.
+bool ModelMisleads(const Discrepancy& found) {
+  const auto [excess, error] = found.excess.estimate();
+  return found.lost_first + found.lost_second > 0 || excess > 0.05 + error;
+}
+
+}  // namespace
+
+void BeginCorrecting(const Iteration& run, const Policy& policy) {
+  const Vector zero = Vector::Zero(LandscapeOf(run, policy).dimension());
+  run.progress.iterate = run.progress.best = policy;
+  run.state.correction =
+      Correction{.anchor = policy,
+                 .theta = zero,
+                 .tilt = {zero, zero},
+                 .pairs = std::clamp(PairsFor(run, kFirstSteps), kFewestPairs,
+                                     kMostFirstPairs)};
+}
+
+absl::Status ContinueCorrecting(const Iteration& run) {
+  Progress& progress = run.progress;
+  Correction& correction = *run.state.correction;
+  if (correction.theta.size() == 0) {
+    progress.stop = Stop{.reason =
+                             "the plant stays at its setpoint, so there "
+                             "is no cost to lower"};
+    return absl::OkStatus();
+  }
+  const Landscape landscape = LandscapeOf(run, correction.anchor);
+  const Index pairs =
+      std::min(correction.pairs, PairsFor(run, run.Spendable()));
+  if (pairs < kFewestPairs / 2) {
+    return absl::OutOfRangeError("no room for another gradient");
+  }
+  NLQ_ASSIGN_OR_RETURN(
+      const GradientError error,
+      MeasureGradientError(run.runner, landscape, correction.theta,
+                           correction.tilt, pairs, run.Seed(kGradient)));
+  const Discrepancy& found = error.discrepancy;
+  if (getenv("NLQ_DEBUG"))
+    fprintf(stderr,
+            "  pairs %ld slope %.1e noise %.1e %d path %.1e noise %.1e %d "
+            "resolution %.1e excess %.1e lost %d\n",
+            pairs, error.slope.mean.squaredNorm() / 4, error.slope.noise / 4,
+            error.slope.significant, error.path.mean.squaredNorm() / 4,
+            error.path.noise / 4, error.path.significant, error.resolution,
+            found.excess.estimate().mean, found.lost_first + found.lost_second);
+  if (found.time_limit) {
+    progress.horizon = *found.time_limit;
+    progress.cost_constant = run.model->cost.constant * progress.horizon;
+    progress.notes.push_back(absl::StrCat("the plant ends its episodes after ",
+                                          progress.horizon,
+                                          " steps, so that is the horizon"));
+    run.state.correction.reset();
+    return absl::OkStatus();
+  }
+  if (found.cost.count() > 1) progress.cost = found.cost.estimate();
+  if (correction.rounds++ == 0 && ModelMisleads(found)) {
+    NLQ_ASSIGN_OR_RETURN(const bool go_back, StartIsBetter(run));
+    if (go_back) {
+      BeginCorrecting(run, OnBasis(*progress.start, progress.best->basis,
+                                   run.model->plant.n()));
+      run.state.correction->rounds = 1;
+      run.state.correction->damping = 1;
+      return absl::OkStatus();
+    }
+  }
+  if (2 * std::ssize(found.whole) < pairs) {
+    progress.stop = Stop{.reason =
+                             "too few episodes run their course to "
+                             "measure a gradient"};
+    return absl::OkStatus();
+  }
+
+  correction.tilt.slope += error.slope.Shrunk();
+  correction.tilt.path += error.path.Shrunk();
+  const double tolerance = run.options.tolerance;
+  const bool may_step =
+      correction.rounds < kMaxRounds && correction.rejections < kMaxRejections;
+  if (may_step && (correction.tilt.Sum().any() || correction.damping > 0)) {
+    const Descent descent = Descend(landscape, {.from = correction.theta,
+                                                .tilt = correction.tilt.Sum(),
+                                                .damping = correction.damping,
+                                                .tolerance = tolerance});
+    if (descent.gain > tolerance / 4) return TryStep(run, landscape, descent);
+  }
+  LookHarderOrStop(run, error);
+  return absl::OkStatus();
+}
+
+}  // namespace nlq

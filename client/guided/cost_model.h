@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "client/fit/expansion.h"
+#include "client/fit/quadratic_cost.h"
+#include "client/fit/transitions.h"
+#include "common/compute/graph.h"
+
+namespace nlq {
+
+// A step's cost, less the constant that no policy changes.
+struct CostModel {
+  QuadraticCost quadratic;
+  std::optional<Expansion> shape;  // Replaces a quadratic that doesn't fit.
+  double constant = 0;
+  double usual = 0;  // The mean in the data, above the constant.
+
+  // For physical states `x` and requested actions `u`.
+  Node Add(const Description& plant, const Nodes& x, const Nodes& u,
+           Graph& graph) const;
+};
+
+// `quadratic` is the fit to the same data. With `noisy_sensors`, it is all that
+// the data can support.
+CostModel FitCost(const Description& plant, const Transitions& data,
+                  const QuadraticCost& quadratic, bool noisy_sensors,
+                  uint64_t seed);
+
+}  // namespace nlq

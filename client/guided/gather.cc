@@ -1,0 +1,93 @@
+#include "client/guided/gather.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "client/guided/simulator.h"
+#include "common/random.h"
+
+namespace nlq {
+namespace {
+
+enum Use : uint64_t { kStarts = 10, kEpisodes, kExcitation };
+
+// Each round costs a fit, so rounds are fewer once steps are past counting
+// singly.
+constexpr int64_t kManySteps = 6000;
+constexpr int64_t kFewestSteps = 150;
+constexpr int kFewestTrials = 3;
+
+// Draws starting states, at one step each.
+absl::StatusOr<Matrix> DrawStarts(EpisodeRunner& runner,
+                                  std::span<const uint64_t> seeds) {
+  const Description& plant = runner.description();
+  const std::vector<double> gains(plant.states.size() * plant.p());
+  Experiment drawn;
+  NLQ_ASSIGN_OR_RETURN(
+      drawn.episodes,
+      runner.Run({.start = {seeds, 0}, .gains = gains, .record = true}));
+  return StartsOf(drawn);
+}
+
+// Half of the trials go to the starts that the model finds dearest, since those
+// decide the gains and are where a fit is weakest.
+std::vector<uint64_t> ChooseSeeds(const Iteration& run,
+                                  const std::vector<uint64_t>& drawn,
+                                  const Matrix& starts, int trials) {
+  std::vector<uint64_t> seeds = EpisodeSeeds(run.Seed(kEpisodes), 0, trials);
+  if (!run.model->plant.replayable || starts.rows() != std::ssize(drawn)) {
+    return seeds;
+  }
+  const Excitation& excitation = run.state.excitation;
+  Vector costs =
+      Simulator(*run.model, excitation.policy.basis,
+                std::min(run.progress.horizon, 4 * excitation.length))
+          .Costs(ToVector(excitation.policy.gains).transpose(),
+                 {starts, run.ModelSeed()});
+  costs = costs.array().isNaN().select(INFINITY, costs);
+  std::vector<int> order(drawn.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(),
+                           [&](int e) { return costs[e]; });
+  for (Index k = 0; k < std::min<Index>((trials + 1) / 2, starts.rows()); ++k) {
+    seeds[k] = drawn[order[k]];
+  }
+  return seeds;
+}
+
+}  // namespace
+
+absl::Status GatherData(const Iteration& run) {
+  EpisodeRunner& runner = run.runner;
+  const Description& plant = runner.description();
+  const int64_t used = runner.steps();
+  const int64_t steps =
+      std::min(std::max(kFewestSteps, used < kManySteps ? used * 3 / 5 : used),
+               run.Spendable());
+  // Starts of no known shape must speak for themselves, which takes more.
+  const int64_t draws = steps / (run.model->starts.distinct() > 0 ? 2 : 5);
+  const int64_t episodes = (steps - draws) / EpisodesPerTrial(plant);
+  Excitation excitation = run.state.excitation;
+  excitation.length = static_cast<int>(
+      std::min<int64_t>(excitation.length, episodes / kFewestTrials - 1));
+  if (excitation.length < 1 || draws == 0) {
+    return absl::OutOfRangeError("no room for more episodes");
+  }
+  const auto trials = static_cast<int>(episodes / (excitation.length + 1));
+
+  const std::vector<uint64_t> drawn =
+      EpisodeSeeds(run.Seed(kStarts), 0, static_cast<int>(draws));
+  NLQ_ASSIGN_OR_RETURN(const Matrix starts, DrawStarts(runner, drawn));
+  NLQ_ASSIGN_OR_RETURN(
+      const Experiment experiment,
+      RunExcited(runner, excitation, ChooseSeeds(run, drawn, starts, trials),
+                 run.Seed(kExcitation)));
+  Transitions& data = run.state.data;
+  AddSteps(experiment, data);
+  data.starts = Above(data.starts, starts);
+  if (!plant.replayable) data.starts = Above(data.starts, StartsOf(experiment));
+  run.state.excitation.length = excitation.length;
+  return absl::OkStatus();
+}
+
+}  // namespace nlq

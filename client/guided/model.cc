@@ -1,0 +1,107 @@
+#include "client/guided/model.h"
+
+#include <algorithm>
+
+#include "client/fit/graph_values.h"
+#include "common/features.h"
+
+namespace nlq {
+namespace {
+
+// An exit that lies beyond every state from which an episode went on marks an
+// edge.
+Bounds SafeRegion(const Description& plant, const Transitions& data) {
+  Bounds safe = plant.state_limit;
+  const Vector low = data.states.colwise().minCoeff();
+  const Vector high = data.states.colwise().maxCoeff();
+  const Vector least = ToVector(plant.state_limit.min);
+  const Vector most = ToVector(plant.state_limit.max);
+  for (Index e = 0; e < data.exits.rows(); ++e) {
+    const Vector exit = data.exits.row(e);
+    if ((exit.array() < least.array() || exit.array() > most.array()).any()) {
+      continue;
+    }
+    const Vector beyond = (exit - high).cwiseMax(low - exit);
+    if ((beyond.array() > 0).count() != 1) continue;
+    Index i = 0;
+    beyond.maxCoeff(&i);
+    if (exit[i] > std::max(high[i], plant.setpoint[i])) {
+      safe.max[i] = std::min(safe.max[i], exit[i]);
+    } else if (exit[i] < std::min(low[i], plant.setpoint[i])) {
+      safe.min[i] = std::max(safe.min[i], exit[i]);
+    }
+  }
+  return safe;
+}
+
+}  // namespace
+
+absl::StatusOr<Model> BuildModel(const Description& plant, Dynamics dynamics,
+                                 const Transitions& data, uint64_t seed) {
+  NLQ_ASSIGN_OR_RETURN(const LinearFit linear, FitLinear(plant, {}, data));
+  Model model{.plant = plant,
+              .dynamics = std::move(dynamics),
+              .safe = SafeRegion(plant, data)};
+  model.tangent = Tangent(plant, model.dynamics, linear);
+  model.noise =
+      FitNoise(data, Residuals(plant, model.dynamics, data), model.tangent.a);
+  model.cost =
+      FitCost(plant, data, linear.cost, model.noise.sensor.any(), seed);
+  model.starts = StartDistribution(data.starts, ToVector(plant.setpoint),
+                                   model.noise.sensor);
+  if (const auto solution = Regulate(model.tangent); solution.ok()) {
+    model.regulator = *solution;
+  }
+  return model;
+}
+
+bool NeedsOffset(const Model& model) {
+  const Description& plant = model.plant;
+  const Index n = plant.n();
+  const Vector rest = Above(ToVector(plant.setpoint), ToVector(plant.trim));
+  const Vector next =
+      RowFunction(rest.size(),
+                  [&](Graph& graph, const Nodes& z) {
+                    return model.dynamics.Add(plant, Slice(z, 0, n),
+                                              Slice(z, n, plant.p()), graph);
+                  })(rest.transpose())
+          .transpose();
+  const Vector& scale = model.tangent.scale;
+  const Vector doubt = model.noise.drift_doubt + 1e-5 * scale.head(n);
+  if (((next - rest.head(n)).array().abs() > doubt.array()).any()) return true;
+  const QuadraticCost& cost = model.cost.quadratic;
+  return cost.exact &&
+         cost.slope.cwiseAbs().dot(scale) >
+             1e-3 * cost.weights.diagonal().dot(scale.cwiseAbs2());
+}
+
+double LoopRadius(const Model& model, const Policy& policy) {
+  const Description& plant = model.plant;
+  const auto loop = [&](Graph& graph, const Nodes& x) {
+    const Nodes psi = AddFeatures(plant, policy.basis, x, graph).value();
+    const Nodes u = graph.Shift(
+        graph.Multiply(ToRows(-ToVector(policy.gains)), psi), 1, plant.trim);
+    return model.dynamics.Add(plant, x, u, graph);
+  };
+  const Index n = plant.n();
+  const RowFunction step(n, loop);
+  const auto scale = model.tangent.scale.head(n).asDiagonal();
+  const auto tangent = [&](const Vector& x) {
+    return Matrix(scale.inverse() * Jacobian(loop, x) * scale);
+  };
+  // Newton's method, from just off the setpoint, where |x| has its kink.
+  Vector x = ToVector(plant.setpoint) + 1e-6 * scale.diagonal();
+  Matrix slopes = tangent(x);
+  for (int i = 0; i < 5; ++i) {
+    const Vector move =
+        Solve(Matrix::Identity(n, n) - slopes,
+              scale.inverse() * (step(x.transpose()).transpose() - x));
+    const double size = move.lpNorm<Eigen::Infinity>();
+    if (!(size > 1e-4 && size < 3)) break;
+    x += scale * move;
+    slopes = tangent(x);
+  }
+  return SpectralRadius(slopes);
+}
+
+}  // namespace nlq

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "client/fit/dynamics.h"
+#include "client/fit/linear_fit.h"
+#include "client/guided/cost_model.h"
+#include "client/guided/noise.h"
+#include "client/guided/starts.h"
+#include "common/policy.h"
+#include "common/status.h"
+
+namespace nlq {
+
+// All that the data say about a plant: enough to simulate its episodes.
+struct Model {
+  Description plant;
+  Dynamics dynamics;
+  CostModel cost;
+  Noise noise;
+  StartDistribution starts;
+  // Where episodes go on: the published limits, and any that the plant has
+  // shown by ending an episode.
+  Bounds safe;
+  LinearFit tangent;
+  std::optional<LqrSolution> regulator;  // The tangent's, if it has one.
+};
+
+// Completes `dynamics`, which were fitted to `data`.
+absl::StatusOr<Model> BuildModel(const Description& plant, Dynamics dynamics,
+                                 const Transitions& data, uint64_t seed);
+
+// Whether the setpoint is not at rest under the trim, or not where the cost is
+// least. A policy then needs a constant term.
+bool NeedsOffset(const Model& model);
+
+// The spectral radius of the loop under `policy`, about the point near the
+// setpoint where it is at rest. Below 1, it settles.
+double LoopRadius(const Model& model, const Policy& policy);
+
+}  // namespace nlq
