@@ -151,7 +151,7 @@ Dynamics FitDynamics(const Description& plant,
     fit = continuous ? Converge(all, std::move(fit), 1)
                      : FitExpansion(all, fit.expansion.picked);
   }
-  return {fit.expansion, continuous};
+  return {fit.expansion, continuous, fit.exact};
 }
 
 Dynamics FitPlainDynamics(const Description& plant,

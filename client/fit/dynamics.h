@@ -18,6 +18,7 @@ struct Dynamics {
   // terms in continuous time, and many once sampled.
   Expansion change;
   bool continuous = false;
+  bool exact = false;  // Whether it fits to rounding, but for noise.
 
   // The next state, for physical states `x` and applied actions `u`.
   Nodes Add(const Description& plant, const Nodes& x, const Nodes& u,

@@ -12,7 +12,7 @@ namespace {
 constexpr Index kCandidates = 2000;  // Looked at in a round.
 constexpr Index kBlock = 128;        // Looked at together.
 constexpr Index kMaxPicked = 200;
-constexpr double kMargin = 0.15;  // Of the data's range, on each side.
+constexpr double kMargin = 0.3;  // Of the data's range, on each side.
 
 Terms Joined(Terms first, const Terms& second) {
   first.insert(first.end(), second.begin(), second.end());

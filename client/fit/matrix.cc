@@ -87,6 +87,11 @@ double SpectralRadius(const Matrix& a) {
       .maxCoeff();
 }
 
+Spectrum SymmetricSpectrum(const Matrix& s) {
+  const Eigen::SelfAdjointEigenSolver<Matrix> eigen(s);
+  return {eigen.eigenvalues(), eigen.eigenvectors()};
+}
+
 Matrix SquareRoot(const Matrix& s) { return Root(s, 0.5, 0); }
 
 Matrix InverseRoot(const Matrix& s, double cutoff) {

@@ -33,6 +33,13 @@ Matrix Solve(const Matrix& a, const Matrix& b);
 // isn't finite.
 double SpectralRadius(const Matrix& a);
 
+// The eigenvalues of a symmetric s, ascending, and a column for each.
+struct Spectrum {
+  Vector values;
+  Matrix vectors;
+};
+Spectrum SymmetricSpectrum(const Matrix& s);
+
 // These take a symmetric s, and work on it scaled to a unit diagonal, so that
 // units don't matter. Directions in which it is then below `cutoff` are null.
 //

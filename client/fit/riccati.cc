@@ -15,27 +15,6 @@ constexpr int kMaxNewtonSteps = 60;
 
 Matrix Symmetric(const Matrix& m) { return (m + m.transpose()) / 2; }
 
-// An orthonormal basis of the states that actions can reach.
-Matrix ReachableBasis(const Matrix& a, const Matrix& b) {
-  const Index n = a.rows();
-  // The same subspace as with A, but fast sampling can't hide the coupling.
-  const Matrix change = a - Matrix::Identity(n, n);
-  Matrix basis(n, 0);
-  const auto extend = [&](Vector direction, double size) {
-    for (int pass = 0; pass < 2; ++pass) {
-      direction -= basis * (basis.transpose() * direction);
-    }
-    if (basis.cols() < n && direction.norm() > kRounding * size) {
-      basis = Beside(basis, direction.normalized());
-    }
-  };
-  for (Index k = 0; k < b.cols(); ++k) extend(b.col(k), b.norm());
-  for (Index k = 0; k < basis.cols(); ++k) {
-    extend(change * basis.col(k), change.norm());
-  }
-  return basis;
-}
-
 // The spectral radius of the part of A that no action reaches.
 double UnreachableRadius(const Matrix& a, const Matrix& b) {
   const Matrix basis = ReachableBasis(a, b);
@@ -87,6 +66,26 @@ LqrSolution RefineByNewton(const LqrProblem& problem, LqrSolution solution) {
 }
 
 }  // namespace
+
+Matrix ReachableBasis(const Matrix& a, const Matrix& b) {
+  const Index n = a.rows();
+  // The same subspace as with A, but fast sampling can't hide the coupling.
+  const Matrix change = a - Matrix::Identity(n, n);
+  Matrix basis(n, 0);
+  const auto extend = [&](Vector direction, double size) {
+    for (int pass = 0; pass < 2; ++pass) {
+      direction -= basis * (basis.transpose() * direction);
+    }
+    if (basis.cols() < n && direction.norm() > kRounding * size) {
+      basis = Beside(basis, direction.normalized());
+    }
+  };
+  for (Index k = 0; k < b.cols(); ++k) extend(b.col(k), b.norm());
+  for (Index k = 0; k < basis.cols(); ++k) {
+    extend(change * basis.col(k), change.norm());
+  }
+  return basis;
+}
 
 Matrix SolveLyapunov(Matrix a, Matrix q) {
   for (int i = 0; i < kMaxDoublings && a.norm() > 1e-9; ++i) {

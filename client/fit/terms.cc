@@ -3,12 +3,11 @@
 #include <absl/strings/str_join.h>
 
 #include <algorithm>
-#include <array>
-#include <charconv>
 #include <cmath>
 #include <map>
 #include <set>
 
+#include "client/exact_text.h"
 #include "common/expression.h"
 #include "common/random.h"
 
@@ -20,11 +19,6 @@ using Strings = std::vector<std::string>;
 // Past this many variables, terms in three of them or in a difference are too
 // many to list. They are still reached by way of terms in use.
 constexpr Index kFewVariables = 32;
-
-std::string Shortest(double value) {
-  std::array<char, 32> text{};
-  return {text.data(), std::to_chars(text.begin(), text.end(), value).ptr};
-}
 
 Strings Names(const Description& plant) {
   Strings names = plant.states;
@@ -49,7 +43,7 @@ void AddShapes(const std::string& name, const std::string& deviation,
   const double gentle = std::exp2(std::round(std::log2(3 / width)));
   for (const double steepness : {gentle, 4 * gentle, 16 * gentle}) {
     shapes.push_back(
-        absl::StrCat("tanh(", Shortest(steepness), "*", deviation, ")"));
+        absl::StrCat("tanh(", ExactText(steepness), "*", deviation, ")"));
   }
 }
 
@@ -135,7 +129,7 @@ Strings DeviationExpressions(const Description& plant) {
         i < plant.n() ? plant.setpoint[i] : plant.trim[i - plant.n()];
     if (origin == 0) continue;
     deviations[i] = absl::StrCat("(", deviations[i], origin > 0 ? " - " : " + ",
-                                 Shortest(std::abs(origin)), ")");
+                                 ExactText(std::abs(origin)), ")");
   }
   return deviations;
 }

@@ -13,7 +13,7 @@ enum Use : uint64_t { kStarts = 10, kEpisodes, kExcitation };
 
 // Each round costs a fit, so rounds are fewer once steps are past counting
 // singly.
-constexpr int64_t kManySteps = 6000;
+constexpr int64_t kManySteps = 1000;
 constexpr int64_t kFewestSteps = 150;
 constexpr int kFewestTrials = 3;
 
@@ -29,8 +29,31 @@ absl::StatusOr<Matrix> DrawStarts(EpisodeRunner& runner,
   return StartsOf(drawn);
 }
 
-// Half of the trials go to the starts that the model finds dearest, since those
-// decide the gains and are where a fit is weakest.
+// How far each start's episode goes on the model, against the data's range.
+Vector Novelty(const Iteration& run, const Matrix& starts) {
+  const Policy& policy = run.state.excitation.policy;
+  const Matrix seen = Deviations(run.state.data.states, run.model->plant.setpoint);
+  const Eigen::ArrayXd low = seen.colwise().minCoeff();
+  const Eigen::ArrayXd high = seen.colwise().maxCoeff();
+  Vector novelty = Vector::Constant(starts.rows(), -1);
+  const auto visit = [&](const SimulatedTile& tile) {
+    for (const Matrix& features : tile.features) {
+      for (Index e = 0; e < features.rows(); ++e) {
+        const Eigen::ArrayXd x = features.row(e).head(low.size());
+        const Eigen::ArrayXd past = (x - high).max(low - x) / (high - low);
+        double& most = novelty[tile.first + e];
+        most = std::max(most, past.isFinite().select(past, -1).maxCoeff());
+      }
+    }
+  };
+  Simulator(*run.model, policy.basis, run.state.excitation.length)
+      .Run(ToVector(policy.gains).transpose(), {starts, run.ModelSeed()},
+           Simulator::kPaths, visit);
+  return novelty;
+}
+
+// Half of the trials go to the starts that lead farthest from the data, since
+// those decide the gains and are where a fit is weakest.
 std::vector<uint64_t> ChooseSeeds(const Iteration& run,
                                   const std::vector<uint64_t>& drawn,
                                   const Matrix& starts, int trials) {
@@ -38,17 +61,11 @@ std::vector<uint64_t> ChooseSeeds(const Iteration& run,
   if (!run.model->plant.replayable || starts.rows() != std::ssize(drawn)) {
     return seeds;
   }
-  const Excitation& excitation = run.state.excitation;
-  Vector costs =
-      Simulator(*run.model, excitation.policy.basis,
-                std::min(run.progress.horizon, 4 * excitation.length))
-          .Costs(ToVector(excitation.policy.gains).transpose(),
-                 {starts, run.ModelSeed()});
-  costs = costs.array().isNaN().select(INFINITY, costs);
+  const Vector novelty = Novelty(run, starts);
   std::vector<int> order(drawn.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, std::greater(),
-                           [&](int e) { return costs[e]; });
+                           [&](int e) { return novelty[e]; });
   for (Index k = 0; k < std::min<Index>((trials + 1) / 2, starts.rows()); ++k) {
     seeds[k] = drawn[order[k]];
   }
@@ -64,8 +81,7 @@ absl::Status GatherData(const Iteration& run) {
   const int64_t steps =
       std::min(std::max(kFewestSteps, used < kManySteps ? used * 3 / 5 : used),
                run.Spendable());
-  // Starts of no known shape must speak for themselves, which takes more.
-  const int64_t draws = steps / (run.model->starts.distinct() > 0 ? 2 : 5);
+  const int64_t draws = steps / (run.model->StartsAreVague() ? 2 : 5);
   const int64_t episodes = (steps - draws) / EpisodesPerTrial(plant);
   Excitation excitation = run.state.excitation;
   excitation.length = static_cast<int>(

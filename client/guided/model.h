@@ -25,6 +25,11 @@ struct Model {
   Bounds safe;
   LinearFit tangent;
   std::optional<LqrSolution> regulator;  // The tangent's, if it has one.
+
+  // Starts of no known shape, or seen through noise, take many more draws.
+  bool StartsAreVague() const {
+    return starts.distinct() > 0 || noise.sensor.any();
+  }
 };
 
 // Completes `dynamics`, which were fitted to `data`.

@@ -30,6 +30,7 @@ constexpr double kTrusted = 0.05;
 // More data change little if they gain less than this share of the tolerance.
 constexpr double kCalm = 0.2;
 constexpr int kCalmRounds = 2;
+constexpr int64_t kFewSteps = 4000;
 // Twins cancel noise, so what this many steps leave open is the model's form.
 constexpr double kEnoughPairedSteps = 12'000;
 constexpr Index kMaxNumbers = 1'500'000;  // In the data.
@@ -135,9 +136,19 @@ bool HasEnoughData(const Iteration& run) {
     return true;
   }
   const double patience = kEnoughPairedSteps * run.Thoroughness() *
-                          (run.model->starts.distinct() > 0 ? 2 : 1);
+                          (run.model->StartsAreVague() ? 2 : 1);
   return plant.replayable &&
          static_cast<double>(run.runner.steps() - 50 * unknowns) > patience;
+}
+
+// Few data can leave a policy where it is by luck, or by never showing the rare
+// starts, unless they fit exactly.
+bool CalmIsTelling(const Iteration& run) {
+  const Model& model = *run.model;
+  if (model.noise.sensor.any()) return false;
+  return run.runner.steps() > kFewSteps ||
+         (model.dynamics.exact && model.cost.quadratic.exact &&
+          run.runner.steps() > kFewSteps / 4);
 }
 
 // Says what the model has shown.
@@ -263,7 +274,7 @@ absl::Status ContinueModelling(const Iteration& run) {
     for (double v : r) fprintf(stderr, " %.1e", v);
     fprintf(stderr, "\n");
   }
-  const bool done = state.calm_rounds >= kCalmRounds || HasEnoughData(run);
+  const bool done = (state.calm_rounds >= kCalmRounds && CalmIsTelling(run)) || HasEnoughData(run);
   if (run.options.auto_basis && !state.basis_chosen && (calm || done)) {
     ChooseBasis(run);
   } else if (done) {

@@ -34,7 +34,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Transitions, states, actions, excitation,
                                    next, costs, times, twins, starts, exits)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Expansion, plain, picked, coefficients, low,
                                    high)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Dynamics, change, continuous)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Dynamics, change, continuous, exact)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Excitation, policy, amplitude, length)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tilt, slope, path)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Correction, anchor, theta, tilt, pairs,
