@@ -3,6 +3,7 @@
 #include "common/flags.h"
 #include "common/text.h"
 #include "server/file/plant_file.h"
+#include "server/fmu/worker.h"
 #include "server/service/serve.h"
 
 namespace nlq {
@@ -37,6 +38,7 @@ absl::Status Run(const Arguments& arguments) {
 }  // namespace nlq
 
 int main(int argc, char** argv) {
+  if (argc == 2 && argv[1] == nlq::kFmuWorkerFlag) return nlq::RunFmuWorker();
   nlq::Arguments arguments;
   return nlq::RunProgram(
       argc, argv, "Serves a plant, and hides its dynamics and cost weights.",

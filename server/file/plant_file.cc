@@ -8,6 +8,7 @@
 #include "common/files.h"
 #include "server/file/equation_keys.h"
 #include "server/file/python_keys.h"
+#include "server/fmu/fmu_keys.h"
 #include "server/plant_id.h"
 
 namespace nlq {
@@ -57,6 +58,9 @@ const std::vector<Kind>& Kinds() {
       {"python",
        {"parameters", "observations", "reset_options", "initial_state"},
        ReadPythonPlant},
+      {"fmu",
+       {"parameters", "inputs", "start_variables", "substeps", "initial_state"},
+       ReadFmuPlant},
   };
   return kKinds;
 }

@@ -1,0 +1,85 @@
+"""Builds strict_fmu.c as an FMU of either version."""
+
+import functools
+import os
+import pathlib
+import subprocess
+import tempfile
+import zipfile
+
+# The values of its parameter `fault`. Those up to STOP strike once x passes 5.
+WARNING, DISCARD, ERROR, FATAL, CRASH, HANG, STOP, FROM_X0, NO_START = range(1, 10)
+
+PARAMETER = 'causality="parameter" variability="fixed"'
+# Name, reference, the type in FMI 2.0 and 3.0, and the attributes of the variable and its type.
+VARIABLES = [
+    ("x", 0, "Real", "Float64", 'causality="output" initial="exact"', 'start="0.25"'),
+    ("body.v", 1, "Real", "Float64", 'initial="approx"', 'start="0"'),
+    ("kelvin", 2, "Real", "Float64", 'causality="output"', ""),
+    ("u", 3, "Real", "Float64", 'causality="input"', 'start="0" declaredType="Force" max="1e300"'),
+    ("bias", 4, "Real", "Float64", 'causality="input"', 'start="0"'),
+    ("on", 5, "Boolean", "Boolean", 'causality="input" variability="discrete"', 'start="false"'),
+    ("k", 8, "Real", "Float64", PARAMETER, 'start="1" min="0"'),
+    ("x0", 9, "Real", "Float64", PARAMETER, 'start="0"'),
+    ("fault", 10, "Integer", "UInt8", PARAMETER, 'start="0"'),
+    ("label", 11, "String", "String", PARAMETER, ""),
+]
+ONLY_2 = """
+  <ScalarVariable name="der(x)" valueReference="1" causality="output"><Real/></ScalarVariable>
+  <ScalarVariable name="w[1]" valueReference="6" causality="input"><Real start="0"/></ScalarVariable>
+  <ScalarVariable name="w[2]" valueReference="7" causality="input"><Real start="0"/></ScalarVariable>
+"""
+ONLY_3 = """
+  <UInt64 name="size" valueReference="20" causality="structuralParameter" variability="fixed"
+          start="2"/>
+  <Float32 name="w" valueReference="6" causality="input" start="0"><Dimension start="2"/></Float32>
+  <Float32 name="both" valueReference="21"><Dimension valueReference="20"/></Float32>
+"""
+
+
+def describe(version, once):
+    if version == 2:
+        types = '<SimpleType name="Force"><Real min="-50"/></SimpleType>'
+        form = '<ScalarVariable name="{0}" valueReference="{1}" {4}><{2} {5}/></ScalarVariable>'
+    else:
+        types = '<Float64Type name="Force" min="-50"/>'
+        form = '<{3} name="{0}" valueReference="{1}" {4} {5}>{6}</{3}>'
+    variables = "\n".join(
+        form.format(*row, '<Alias name="der(x)"/>' * (row[0] == "body.v")) for row in VARIABLES
+    )
+    return f"""<?xml version="1.0" encoding="UTF-8"?>
+<fmiModelDescription fmiVersion="{version}.0" modelName="strict"
+    {"guid" if version == 2 else "instantiationToken"}="{{strict}}">
+  <CoSimulation modelIdentifier="strict"
+      canBeInstantiatedOnlyOncePerProcess="{str(once).lower()}"/>
+  <TypeDefinitions>{types}</TypeDefinitions>
+  <DefaultExperiment startTime="2" stepSize="0.125" tolerance="1e-7"/>
+  <ModelVariables>{variables}{ONLY_2 if version == 2 else ONLY_3}</ModelVariables>
+  <ModelStructure/>
+</fmiModelDescription>"""
+
+
+@functools.cache
+def library(version, once):
+    with tempfile.TemporaryDirectory() as folder:
+        path = pathlib.Path(folder, "strict.so")
+        source = pathlib.Path(__file__).with_name("strict_fmu.c")
+        flags = ["-shared", "-fPIC", f"-DFMI={version}", f"-DONCE={int(once)}"]
+        subprocess.run(["cc", *flags, source, "-o", path], check=True)
+        return path.read_bytes()
+
+
+def entries(version=2, once=False):
+    """The archive's contents, by name."""
+    platform = "linux64" if version == 2 else f"{os.uname().machine}-linux"
+    return {
+        "modelDescription.xml": describe(version, once),
+        f"binaries/{platform}/strict.so": library(version, once),
+        "resources/gain.txt": "3",
+    }
+
+
+def pack(contents, path):
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, data in contents.items():
+            archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
