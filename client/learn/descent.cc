@@ -53,7 +53,7 @@ class SampledDescent : public Method {
   absl::Status Advance(EpisodeRunner& runner, Progress& progress) override {
     if (progress.start) return Iterate(runner, progress);
     NLQ_ASSIGN_OR_RETURN(const auto action_curvature, Start(runner, progress));
-    const absl::Status status = Prepare(runner, action_curvature, progress);
+    absl::Status status = Prepare(runner, action_curvature, progress);
     if (!absl::IsOutOfRange(status)) return status;
     progress.stop = Stop{.reason = "--max-steps left no room for an iteration"};
     return absl::OkStatus();

@@ -127,13 +127,13 @@ absl::Status LearnRequest::Check(const std::string& method_name) const {
 absl::StatusOr<LearnOptions> LearnRequest::Apply(
     LearnOptions options, const Description& plant) const {
   const auto lay = [](const auto& given, auto& option) {
-    if (given) option = *given;
+    if (given) option = given;
   };
-  lay(method, options.method);
-  lay(seed, options.seed);
+  options.method = method.value_or(options.method);
+  options.seed = seed.value_or(options.seed);
+  options.tolerance = tolerance.value_or(options.tolerance);
   lay(max_steps, options.max_steps);
   lay(horizon, options.horizon);
-  lay(tolerance, options.tolerance);
   lay(rollouts, options.rollouts);
   lay(radius, options.radius);
   lay(step_size, options.step_size);

@@ -35,6 +35,7 @@ using nlohmann::json;
 
 // Raise it whenever a stored field, or a method's state, changes its meaning.
 constexpr int kFormat = 1;
+constexpr char kDamaged[] = "damaged, or not a checkpoint";
 
 uint64_t Checksum(const std::vector<uint8_t>& run,
                   const std::vector<uint8_t>& method) {
@@ -54,7 +55,6 @@ std::vector<uint8_t> EncodeCheckpoint(const RunState& state) {
 }
 
 absl::StatusOr<RunState> DecodeCheckpoint(const std::string& bytes) {
-  const absl::Status damaged = BadInput("damaged, or not a checkpoint");
   try {
     const json stored = json::from_cbor(bytes);
     if (const int format = stored.at("format"); format != kFormat) {
@@ -65,12 +65,12 @@ absl::StatusOr<RunState> DecodeCheckpoint(const std::string& bytes) {
     }
     const std::vector<uint8_t>& run = stored.at("run").get_binary();
     const std::vector<uint8_t>& method = stored.at("method").get_binary();
-    if (stored.at("crc32") != Checksum(run, method)) return damaged;
+    if (stored.at("crc32") != Checksum(run, method)) return BadInput(kDamaged);
     auto state = json::from_cbor(run).get<RunState>();
     state.method = method;
     return state;
   } catch (const json::exception&) {
-    return damaged;
+    return BadInput(kDamaged);
   }
 }
 

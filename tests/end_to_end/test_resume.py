@@ -1,3 +1,4 @@
+import itertools
 import os
 import resource
 import signal
@@ -30,7 +31,7 @@ def test_kills_change_nothing_and_waste_an_iteration_each(serve, tmp_path, unbro
     assert policy(out) == policy(unbroken)
     assert history(out) == history(unbroken)
     counts = [0] + [line["plant_steps"] for line in history(out)[:-1]]
-    longest = max(after - before for before, after in zip(counts, counts[1:], strict=False))
+    longest = max(after - before for before, after in itertools.pairwise(counts))
     assert server.stop() <= policy(out)["plant_steps"] + len(moments) * longest
 
 
