@@ -6,9 +6,11 @@
 #include <absl/strings/str_split.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "client/exact_text.h"
 #include "client/learn/methods.h"
+#include "client/on_basis.h"
 #include "client/policy_file.h"
 #include "common/features.h"
 #include "common/limits.h"
@@ -27,34 +29,18 @@ std::vector<std::string> SplitBasis(const std::string& text) {
   return terms;
 }
 
-// The same controller, written on another basis.
-absl::StatusOr<Policy> OnBasis(const Policy& policy,
-                               const std::vector<std::string>& basis,
-                               const Description& plant) {
-  const auto unspaced = [](const std::string& term) {
-    return absl::StrReplaceAll(term, {{" ", ""}});
-  };
-  const size_t n = plant.states.size();
-  const size_t before = n + policy.basis.size();
-  const size_t after = n + basis.size();
-  Policy moved{.basis = basis, .gains = std::vector<double>(plant.p() * after)};
-  for (size_t from = 0; from < before; ++from) {
-    const size_t to =
-        from < n ? from
-                 : n + (std::ranges::find(
-                            basis, unspaced(policy.basis[from - n]), unspaced) -
-                        basis.begin());
-    for (size_t row = 0; row < plant.actions.size(); ++row) {
-      const double gain = policy.gains[row * before + from];
-      if (to < after) {
-        moved.gains[row * after + to] += gain;
-      } else if (gain != 0) {
-        return BadInput("the policy of --start uses '", policy.basis[from - n],
-                        "', which --basis lacks");
-      }
+absl::Status ExpectNoTermDropped(const Policy& start,
+                                 const std::vector<std::string>& basis, int n) {
+  const size_t features = n + start.basis.size();
+  for (size_t i = 0; i < start.gains.size(); ++i) {
+    if (start.gains[i] == 0 || std::cmp_less(i % features, n)) continue;
+    const std::string& term = start.basis[i % features - n];
+    if (std::ranges::count(OnBasis({{term}, {1}}, basis, 0).gains, 1.0) == 0) {
+      return BadInput("the policy of --start uses '", term,
+                      "', which --basis lacks");
     }
   }
-  return moved;
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -149,8 +135,9 @@ absl::StatusOr<LearnOptions> LearnRequest::Apply(
   if (start) {
     NLQ_ASSIGN_OR_RETURN(options.start, ReadPolicyFor(*start, plant));
     if (options.basis && options.basis != options.start->basis) {
-      NLQ_ASSIGN_OR_RETURN(options.start,
-                           OnBasis(*options.start, *options.basis, plant));
+      NLQ_RETURN_IF_ERROR(
+          ExpectNoTermDropped(*options.start, *options.basis, plant.n()));
+      options.start = OnBasis(*options.start, *options.basis, plant.n());
     } else if (options.start->basis != plant.basis) {
       options.basis = options.start->basis;
     }

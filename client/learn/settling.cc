@@ -93,15 +93,14 @@ class Trend {
     map_ = after * before.transpose() / samples;
     growth_ = SpectralRadius(map_);
     const Matrix slowest = SlowestMode();
+    const Matrix residuals = slowest * (after - map_ * before);
     const double unexplained =
-        (slowest * (after - map_ * before)).squaredNorm() /
-        (slowest * before).squaredNorm();
-    // Pairs that overlap are not independent, and the fit has used some up.
-    const double independent = samples / static_cast<double>(lag_);
-    const double spare =
-        std::max(1 - static_cast<double>(kept + 1) / samples, 0.0);
-    if (std::isfinite(unexplained))
-      margin_ = 2 * std::sqrt(unexplained / independent / spare);
+        residuals.squaredNorm() / (slowest * before).squaredNorm();
+    // The fit has used up some of the samples.
+    const double spare = std::max(samples - static_cast<double>(kept + 1), 0.0);
+    if (unexplained > 0) {
+      margin_ = 2 * std::sqrt(unexplained * Overlap(residuals) / spare);
+    }
   }
 
   // Rounding leaves a loop that only keeps its size on either side of 1.
@@ -125,6 +124,22 @@ class Trend {
 
  private:
   static constexpr int kSquarings = 40;
+
+  // How many neighbouring pairs say no more than one does: 1 in white noise,
+  // and the whole lag in a slow or cycling loop.
+  double Overlap(const Matrix& residuals) const {
+    double overlap = 1;
+    for (Index shift = 1; shift < lag_ && shift < residuals.cols();
+         shift *= 2) {
+      const Index count = residuals.cols() - shift;
+      const double correlation = residuals.leftCols(count)
+                                     .cwiseProduct(residuals.rightCols(count))
+                                     .sum() /
+                                 residuals.squaredNorm();
+      overlap += 2 * std::abs(correlation) * static_cast<double>(shift);
+    }
+    return std::min(overlap, static_cast<double>(lag_));
+  }
 
   // A high power of the map, which leaves only its slowest mode.
   Matrix SlowestMode() const {

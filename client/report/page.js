@@ -70,53 +70,42 @@ const errorBars = {
   },
 };
 
-function curveOf(run, i) {
-  const hasResult = run.result && run.curve.at(-1)?.x === run.plantSteps;
-  const isResult = ({ dataIndex }) => hasResult && dataIndex === run.curve.length - 1;
-  return {
-    label: runs.length > 1 ? `${run.name} (${run.method})` : run.method,
-    data: run.curve,
-    showLine: true,
-    borderWidth: 1.5,
-    borderColor: PALETTE[i % PALETTE.length],
-    backgroundColor: PALETTE[i % PALETTE.length],
-    pointStyle: (point) => (isResult(point) ? "rectRot" : "circle"),
-    pointRadius: (point) => (isResult(point) ? 7 : 2),
-    segment: { borderDash: (part) => (isResult({ dataIndex: part.p1DataIndex }) ? [3, 3] : undefined) },
-  };
+// The closing assessment has episodes of its own, so it stands apart from the curve.
+function datasetsOf(run, i) {
+  const dataset = (label, data, tint, more) => ({ label, data, borderColor: tint, backgroundColor: tint, ...more });
+  const tint = PALETTE[i % PALETTE.length];
+  const name = runs.length > 1 ? `${run.name} (${run.method})` : run.method;
+  const diamond = { pointStyle: "rectRot", pointRadius: 7 };
+  const assessed = run.result && run.curve.at(-1)?.x === run.plantSteps;
+  const during = assessed ? run.curve.slice(0, -1) : run.curve;
+  const datasets = [dataset(name, during, tint, { showLine: true, borderWidth: 1.5, pointRadius: 2 })];
+  if (assessed) datasets.push(dataset(runs.length > 1 ? name : "result", run.curve.slice(-1), tint, diamond));
+  if (runs.length === 1 && run.start?.cost != null) {
+    const start = { x: run.plantSteps, y: run.start.cost, error: run.start.error };
+    datasets.push(dataset("start, on the same seeds", [start], colour("--start"), diamond));
+  }
+  return datasets;
 }
 
 function drawCurves() {
-  const points = runs.flatMap((run) => run.curve);
+  const datasets = runs.flatMap(datasetsOf);
+  const points = datasets.flatMap(({ data }) => data);
   byId("learning").hidden = points.length === 0;
   const extent = (values) => [Math.min(...values), Math.max(...values)];
   const [first, last] = extent(points.map(({ x }) => Math.max(x, 1)));
   // One wild iterate would flatten the rest, so it runs off the top instead.
-  const ends = runs.flatMap(({ curve }) => [curve[0], curve.at(-1)]).filter(Boolean);
+  const ends = datasets.flatMap(({ data }) => data.slice(0, 1));
   const [lowestEnd, highestEnd] = extent(ends.flatMap(({ y, error }) => [y - error, y + error]));
   const inView = points.filter(({ y }) => y <= highestEnd + 5 * (highestEnd - lowestEnd));
   const [low, high] = extent(inView.map(({ y }) => y));
   const [bottom, top] = extent(inView.flatMap(({ y, error }) => [y - error, y + error]));
-  const datasets = runs.map(curveOf);
-  const [left, right] = [first / 1.3, last * 1.3];
-  if (runs.length === 1 && runs[0].start?.cost != null) {
-    datasets.push({
-      label: "start, on the result's seeds",
-      data: [left, right].map((x) => ({ x, y: runs[0].start.cost })),
-      showLine: true,
-      borderWidth: 1.5,
-      borderColor: colour("--start"),
-      backgroundColor: colour("--start"),
-      pointRadius: 0,
-    });
-  }
   const logarithmic = low > 0 && high > 20 * low;
   const compact = new Intl.NumberFormat("en-US", { notation: "compact" });
   const isRound = (value) => (last > 1000 * first ? /^1e/ : /^[125]e/).test(value.toExponential());
   const x = {
     type: "logarithmic",
-    min: left,
-    max: right,
+    min: first / 1.3,
+    max: last * 1.3,
     title: { display: true, text: "plant steps" },
     afterBuildTicks: (axis) => {
       if (last > 5 * first) axis.ticks = axis.ticks.filter(({ value }) => isRound(value));
@@ -131,14 +120,15 @@ function drawCurves() {
     ticks: { callback: (value) => number(value, 6), maxTicksLimit: 8, includeBounds: false },
   };
   const label = ({ raw, dataset }) =>
-    `${dataset.label}: ${number(raw.y, 5)} ± ${number(raw.error ?? 0, 2)} at ${count(raw.x)} steps`;
+    `${dataset.label}: ${number(raw.y, 5)} ± ${number(raw.error, 2)} at ${count(raw.x)} steps`;
   new Chart(byId("curve"), {
     type: "scatter",
     data: { datasets },
     options: {
       scales: { x, y },
       plugins: {
-        legend: { display: runs.length <= PALETTE.length, labels: { boxWidth: 18, boxHeight: 1 } },
+        // With several runs, their table is the legend.
+        legend: { display: runs.length === 1, labels: { usePointStyle: true, boxHeight: 7 } },
         tooltip: { callbacks: { label } },
       },
     },

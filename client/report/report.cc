@@ -116,6 +116,7 @@ json Behaviour(const Description& plant, const Trial& trial) {
   }
   return {{"cost",
            cost && CountEndedEarly(episodes) == 0 ? json(cost->mean) : json()},
+          {"error", cost ? cost->standard_error : 0},
           {"costText", cost ? WithError(*cost) : "undefined"},
           {"episodes", episodes.episodes()},
           {"recorded", trial.recording.episodes.episodes()},

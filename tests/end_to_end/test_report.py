@@ -68,7 +68,8 @@ def test_the_page_shows_the_run(serve, tmp_path, show):
     learn(server, out, *SHORT)
     page = show(out / "report.html")
     assert "finished 10 iterations" in text(page, "#summary")
-    last = drawn(page, "#curve")["two-point"][-1]
+    assert len(drawn(page, "#curve")["two-point"]) == 11
+    (last,) = drawn(page, "#curve")["result"]
     expected = [history(out)[-1][key] for key in ("plant_steps", "cost", "standard_error")]
     assert [last["x"], last["y"], last["error"]] == pytest.approx(expected, 1e-3)
 

@@ -54,6 +54,15 @@ def test_a_signal_saves_the_best_policy(serve, tmp_path, unbroken, how):
     assert len(history(out)) == len(history(unbroken))
 
 
+def test_the_default_method_resumes_after_a_kill(serve, tmp_path):
+    server, out = serve("pendulum"), tmp_path / "run"
+    learn(server, tmp_path / "unbroken")
+    with learning(server, out, lines=2) as run:
+        run.kill()
+    learn(server, out, "--resume")
+    assert history(out) == history(tmp_path / "unbroken")
+
+
 def test_a_signal_cuts_a_long_iteration_short(serve, tmp_path):
     flags = ["--method", "paper", "--rollouts", 2 * 10**9, "--iterations", 1]
     with learning(serve(PLANT), tmp_path / "run", *flags, lines=1) as run:

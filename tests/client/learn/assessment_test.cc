@@ -92,6 +92,23 @@ INSTANTIATE_TEST_SUITE_P(
              false}),
     [](const auto& loop) { return loop.param.name; });
 
+// So many noisy states that a fit to a few episodes finds modes by chance.
+TEST(Assessment, JudgesManyNoisyStates) {
+  constexpr int kStates = 128;
+  for (const double first : {0.6, 1.02}) {
+    std::string next = absl::StrCat(first, "*x0 + u");
+    for (int i = 1; i < kStates; ++i) absl::StrAppend(&next, ", 0.6*x", i);
+    const auto plant = MakePlant(
+        absl::StrCat("{actions: [u], Q: 1, R: 1, horizon: 200, noise_std: "
+                     "0.05, initial_state: {box: 1}, next: [",
+                     next, "]}"));
+    const Policy open{.gains = std::vector<double>(kStates)};
+    const Outcome outcome = AssessRun(*plant, open, open);
+    EXPECT_EQ(outcome.assessment.value().settling.MostSettle(), first < 1);
+    EXPECT_EQ(outcome.steps, 8 * 201);
+  }
+}
+
 TEST(Assessment, FindsTheOffsetBeforeTheLoopReachesIt) {
   const auto plant = MakePlant(R"(
 {states: [a, b], actions: [u], Q: 1, R: 1, horizon: 30, setpoint: [5e5, 1],
