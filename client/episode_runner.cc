@@ -8,13 +8,15 @@
 namespace nlq {
 namespace {
 
+int64_t DivideUp(int64_t a, int64_t b) { return (a + b - 1) / b; }
+
 // How a batch is cut into calls.
 struct Split {
   int64_t episodes;
   int chunk_size;
   int concurrency;
 
-  int64_t chunks() const { return (episodes + chunk_size - 1) / chunk_size; }
+  int64_t chunks() const { return DivideUp(episodes, chunk_size); }
   int64_t First(int64_t chunk) const { return chunk * chunk_size; }
   int Count(int64_t chunk) const {
     return static_cast<int>(
@@ -22,20 +24,32 @@ struct Split {
   }
 };
 
-Split Plan(const Description& plant, int64_t episodes,
-           const RolloutShape& shape) {
+Split Plan(const Plant& plant, int64_t episodes, const RolloutShape& shape) {
   // Less than this is quicker to run than to send as a call of its own.
   constexpr int64_t kLeastStepsPerCall = 16'384;
-  // Calls at once would compete for a plant's few episodes.
-  const int concurrency = plant.max_episodes > 0 ? 1 : std::max(2, CoreCount());
-  const int64_t share = std::max((episodes + concurrency - 1) / concurrency,
-                                 kLeastStepsPerCall / (shape.horizon + 1) + 1);
-  int most = MaxRolloutEpisodes(plant, shape);
+  // The same for a plant that limits its episodes, which is seldom fast.
+  constexpr int64_t kLeastSlowStepsPerCall = 256;
+  const int replicas = plant.replicas();
+  const int at_once = plant.description().max_episodes;
+  int64_t most = MaxRolloutEpisodes(plant.description(), shape);
   if (most == 0) most = kLanes;  // These go over Step.
   if (most > kLanes) most -= most % kLanes;
-  const int64_t whole_tiles = (share + kLanes - 1) / kLanes * kLanes;
-  return {episodes, static_cast<int>(std::min<int64_t>(whole_tiles, most)),
-          concurrency};
+  // A second call keeps a server busy while the first one's reply travels, but
+  // would compete for a plant's few episodes.
+  const int concurrency =
+      at_once > 0 ? replicas : std::max(2 * replicas, CoreCount());
+  int64_t share = std::max<int64_t>(1, DivideUp(episodes, concurrency));
+  if (at_once > 0) {
+    // Short calls let a quick replica do more, and lose little when cut.
+    const int64_t batches = DivideUp(kLeastSlowStepsPerCall, shape.horizon + 1);
+    most = std::min(most, at_once * batches);
+  } else if (replicas == 1) {
+    share = std::max(share, kLeastStepsPerCall / (shape.horizon + 1) + 1);
+    share = DivideUp(share, kLanes) * kLanes;
+  }
+  // Equal chunks, so that no replica is left with a last one of its own.
+  if (replicas > 1) share = DivideUp(share, DivideUp(share, most));
+  return {episodes, static_cast<int>(std::min(share, most)), concurrency};
 }
 
 }  // namespace
@@ -66,7 +80,7 @@ absl::StatusOr<RolloutResult> EpisodeRunner::Run(
   NLQ_RETURN_IF_ERROR(Validate(request, plant));
   const int episodes = request.start.episodes();
   NLQ_RETURN_IF_ERROR(ExpectBudget(episodes, request.start.horizon));
-  const Split split = Plan(plant, episodes, RolloutShape::Of(request, plant));
+  const Split split = Plan(*plant_, episodes, RolloutShape::Of(request, plant));
   std::vector<RolloutResult> parts(SlotCount(split.concurrency));
   RolloutResult whole;
   NLQ_RETURN_IF_ERROR(tasks_.Run(
@@ -90,7 +104,7 @@ absl::Status EpisodeRunner::Stream(
                               .basis = batch.basis};
   const size_t gain_count = shared.GainCount(description());
   const Split split =
-      Plan(description(), batch.episodes,
+      Plan(*plant_, batch.episodes,
            {.horizon = batch.horizon, .values_sent = gain_count});
   chunks_.resize(SlotCount(split.concurrency));
   std::vector<RolloutResult> results(chunks_.size());

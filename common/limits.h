@@ -19,6 +19,9 @@ inline constexpr size_t kMaxNameBytes = 200;
 inline constexpr size_t kMaxMessageBytes = 4 << 20;
 inline constexpr size_t kMaxArrayBytes = kMaxMessageBytes - 2 * kMaxBasisBytes;
 
+inline constexpr size_t kMaxTokenBytes = 4096;
+inline constexpr size_t kMaxPemBytes = 4 << 20;
+
 // A state larger than this has diverged.
 inline constexpr double kDivergedState = 1e12;
 

@@ -51,6 +51,8 @@ class Plant {
  public:
   virtual ~Plant() = default;
   virtual const Description& description() const = 0;
+  // How many servers now stand behind it. Each has max_episodes to itself.
+  virtual int replicas() const { return 1; }
 
   // The batch must not outlive the plant, nor what `cancelled` refers to.
   virtual absl::StatusOr<std::unique_ptr<Batch>> Start(

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <condition_variable>
-#include <functional>
+#include <list>
 #include <memory>
 #include <mutex>
 
@@ -22,7 +22,7 @@ class EpisodeSlots {
   // 0 is no limit.
   explicit EpisodeSlots(int capacity) : capacity_(capacity), free_(capacity) {}
 
-  // Waits a moment for episodes that are about to end.
+  // First come, first served. Gives up once no episode has ended for a moment.
   absl::StatusOr<Lease> Acquire(int count, const Cancelled& cancelled);
 
  private:
@@ -30,6 +30,8 @@ class EpisodeSlots {
   std::mutex mutex_;
   std::condition_variable freed_;
   int free_;
+  int64_t returns_ = 0;
+  std::list<int> waiting_;  // Each call's count, in order of arrival.
 };
 
 }  // namespace nlq

@@ -14,6 +14,8 @@ class ConnectionFlags {
  public:
   // Declares ADDRESS and how to reach it.
   void Declare(Flags flags);
+  // The same, without what only matters once episodes are running.
+  void DeclareAccess(Flags flags);
   // Declares --via, for a command that runs whole episodes.
   void DeclareVia(Flags flags);
 
@@ -21,7 +23,10 @@ class ConnectionFlags {
   absl::StatusOr<std::unique_ptr<Plant>> Connect() const;
 
  private:
-  ConnectOptions options_;
+  ConnectOptions options_{.retry_seconds = 30, .frozen_seconds = 10};
+  bool tls_ = false;
+  TlsFiles tls_files_;
+  std::string token_file_;
   std::string via_;
 };
 

@@ -1,11 +1,21 @@
+// What can be told from a gRPC target or a listening address, without looking a
+// name up.
 #pragma once
 
+#include <optional>
 #include <string>
 
 namespace nlq {
 
-// Whether a gRPC target or a listening address names this machine alone: a Unix
-// socket, or localhost or loopback numbers throughout. It looks no name up.
+// Whether it names this machine alone: a Unix socket, or localhost or loopback
+// numbers throughout.
 bool IsLoopback(const std::string& address);
+
+// How many servers it lists, or nothing for a name that DNS may give any number
+// of addresses.
+std::optional<int> CountListed(const std::string& address);
+
+// The name that a server's certificate should hold: the first host.
+std::string FirstHost(const std::string& address);
 
 }  // namespace nlq

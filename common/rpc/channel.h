@@ -6,12 +6,27 @@
 
 namespace grpc {
 class Channel;
-}
+class ClientContext;
+}  // namespace grpc
 
 namespace nlq {
 
-// A channel to `options.address`, which connects when it is first used.
+enum class Balancing : uint8_t { kFirstReplica, kRoundRobin };
+
+// A channel to `options.address`, which connects when it is first used and
+// carries the token on every call. It shares no connection with another.
 absl::StatusOr<std::shared_ptr<grpc::Channel>> OpenChannel(
-    const ConnectOptions& options);
+    const ConnectOptions& options,
+    Balancing balancing = Balancing::kFirstReplica);
+
+void SetTimeout(grpc::ClientContext& context, double seconds);
+
+// Asks gRPC's standard health service, and fails unless it says SERVING.
+absl::Status CheckHealth(const std::shared_ptr<grpc::Channel>& channel,
+                         grpc::ClientContext& context);
+
+// Why a first call on a channel failed with `status`, in a user's terms.
+std::string ExplainUnreachable(const ConnectOptions& options,
+                               const absl::Status& status);
 
 }  // namespace nlq

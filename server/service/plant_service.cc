@@ -1,10 +1,15 @@
 #include "server/service/plant_service.h"
 
+#include <grpcpp/impl/codegen/proto_utils.h>
+#include <grpcpp/support/method_handler.h>
+
 #include <atomic>
 #include <chrono>
 
+#include "common/limits.h"
 #include "common/message_size.h"
 #include "common/rpc/wire.h"
+#include "server/service/footprint.h"
 
 namespace nlq {
 namespace {
@@ -44,92 +49,150 @@ absl::Status ExpectFits(int episodes, int most) {
 // The state of one Step stream.
 class StepSession {
  public:
-  StepSession(Plant& plant, Cancelled cancelled)
-      : plant_(plant), cancelled_(std::move(cancelled)) {}
+  StepSession(Plant& plant, Admission::Ticket& ticket, Cancelled cancelled)
+      : plant_(plant), ticket_(ticket), cancelled_(std::move(cancelled)) {}
 
-  absl::Status Answer(const v1::StepRequest& request,
-                      v1::StepResponse& response) {
-    NLQ_RETURN_IF_ERROR(request.has_start() ? Start(request) : Step(request));
+  const Work& work() const { return work_; }
+
+  absl::Status Answer(grpc::ByteBuffer& bytes, v1::StepResponse& response) {
+    NLQ_RETURN_IF_ERROR(ticket_.Parse(bytes, request_));
+    NLQ_RETURN_IF_ERROR(request_.has_start() ? Start() : Step());
     ToWire(batch_->observation(), response);
-    if (request.has_start()) {
+    if (request_.has_start()) {
       response.set_plant_id(plant_.description().plant_id);
     }
     return absl::OkStatus();
   }
 
  private:
-  absl::Status Start(const v1::StepRequest& request) {
-    if (!request.actions().empty()) {
+  absl::Status Start() {
+    if (!request_.actions().empty()) {
       return BadInput("a request holds a start or actions, not both");
     }
     const Description& plant = plant_.description();
-    const StartRequest start = FromWire(request.start());
+    const StartRequest start = FromWire(request_.start());
     NLQ_RETURN_IF_ERROR(Validate(start, plant));
     NLQ_RETURN_IF_ERROR(ExpectFits(start.episodes(), MaxStepEpisodes(plant)));
     batch_.reset();
+    NLQ_RETURN_IF_ERROR(ticket_.Reserve(Footprint(plant, start)));
     NLQ_ASSIGN_OR_RETURN(batch_, plant_.Start(start, cancelled_));
     actions_ = Tiles(plant.p(), start.episodes());
+    work_.episodes += start.episodes();
+    work_.plant_steps += start.episodes();
     return absl::OkStatus();
   }
 
-  absl::Status Step(const v1::StepRequest& request) {
+  absl::Status Step() {
     if (!batch_) return BadInput("the first request must hold a start");
-    NLQ_RETURN_IF_ERROR(FromWire("actions", request.actions(), actions_));
+    NLQ_RETURN_IF_ERROR(FromWire("actions", request_.actions(), actions_));
+    work_.plant_steps += batch_->observation().running;
     return batch_->Step(actions_);
   }
 
   Plant& plant_;
+  Admission::Ticket& ticket_;
   Cancelled cancelled_;
+  v1::StepRequest request_;
+  Work work_;
   std::unique_ptr<Batch> batch_;
   Tiles actions_;
 };
 
-absl::Status AnswerRollout(Plant& plant, const v1::RolloutRequest& message,
-                           const Cancelled& cancelled,
-                           v1::RolloutResponse& response) {
-  const Description& description = plant.description();
-  std::vector<std::string> basis;
-  const RolloutRequest request = FromWire(message, basis);
-  NLQ_RETURN_IF_ERROR(Validate(request, description));
-  NLQ_RETURN_IF_ERROR(ExpectFits(
-      request.start.episodes(),
-      MaxRolloutEpisodes(description, RolloutShape::Of(request, description))));
-  NLQ_ASSIGN_OR_RETURN(const RolloutResult result,
-                       plant.Rollout(request, cancelled));
-  ToWire(result, response);
-  response.set_plant_id(description.plant_id);
-  return absl::OkStatus();
+using grpc::internal::RpcMethod;
+using grpc::internal::RpcServiceMethod;
+
+template <typename Response>
+RpcServiceMethod* NewUnaryMethod(
+    const char* path, PlantService* service,
+    absl::Status (PlantService::*handler)(grpc::ServerContext&,
+                                          grpc::ByteBuffer&, Response&)) {
+  return new RpcServiceMethod(
+      path, RpcMethod::NORMAL_RPC,
+      new grpc::internal::RpcMethodHandler<PlantService, grpc::ByteBuffer,
+                                           Response>(
+          [handler](PlantService* self, grpc::ServerContext* context,
+                    const grpc::ByteBuffer* bytes, Response* response) {
+            // Parsing frees the bytes, which are this call's alone.
+            auto& request = const_cast<grpc::ByteBuffer&>(*bytes);
+            return Conclude(*context,
+                            (self->*handler)(*context, request, *response));
+          },
+          service));
 }
 
 }  // namespace
 
-grpc::Status PlantService::Describe(grpc::ServerContext* /*context*/,
-                                    const v1::DescribeRequest* /*request*/,
-                                    v1::DescribeResponse* response) {
-  ToWire(plant_.description(), *response);
-  return grpc::Status::OK;
+PlantService::PlantService(Plant& plant, Admission& admission)
+    : plant_(plant), admission_(admission) {
+  AddMethod(
+      NewUnaryMethod("/nlq.v1.Plant/Describe", this, &PlantService::Describe));
+  AddMethod(new RpcServiceMethod(
+      "/nlq.v1.Plant/Step", RpcMethod::BIDI_STREAMING,
+      new grpc::internal::BidiStreamingHandler<PlantService, grpc::ByteBuffer,
+                                               v1::StepResponse>(
+          [](PlantService* self, grpc::ServerContext* context, Stream* stream) {
+            return Conclude(*context, self->Step(*context, *stream));
+          },
+          this)));
+  AddMethod(
+      NewUnaryMethod("/nlq.v1.Plant/Rollout", this, &PlantService::Rollout));
 }
 
-grpc::Status PlantService::Step(
-    grpc::ServerContext* context,
-    grpc::ServerReaderWriter<v1::StepResponse, v1::StepRequest>* stream) {
-  CancelWatch watch(*context);
-  StepSession session(plant_, watch.Poller());
-  v1::StepRequest request;
+// It takes no ticket, so that a full server can still be found.
+absl::Status PlantService::Describe(grpc::ServerContext& context,
+                                    grpc::ByteBuffer& /*bytes*/,
+                                    v1::DescribeResponse& response) {
+  NLQ_RETURN_IF_ERROR(admission_.access().CheckToken(context));
+  ToWire(plant_.description(), response);
+  return absl::OkStatus();
+}
+
+absl::Status PlantService::Step(grpc::ServerContext& context, Stream& stream) {
+  Admission::Ticket ticket(admission_);
+  NLQ_RETURN_IF_ERROR(ticket.Enter(context));
+  CancelWatch watch(context);
+  StepSession session(plant_, ticket, watch.Poller());
+  Admission::IdleWatch idle(admission_, context);
+  grpc::ByteBuffer bytes;
   v1::StepResponse response;
-  while (stream->Read(&request)) {
-    const absl::Status status = session.Answer(request, response);
-    if (!status.ok()) return ToWire(status);
-    if (!stream->Write(response)) break;
+  absl::Status status;
+  while (stream.Read(&bytes)) {
+    idle.BeginWork();
+    status = session.Answer(bytes, response);
+    idle.EndWork();
+    if (!status.ok() || !stream.Write(response)) break;
   }
-  return grpc::Status::OK;
+  log_.Add(context, session.work());
+  return status;
 }
 
-grpc::Status PlantService::Rollout(grpc::ServerContext* context,
-                                   const v1::RolloutRequest* request,
-                                   v1::RolloutResponse* response) {
-  CancelWatch watch(*context);
-  return ToWire(AnswerRollout(plant_, *request, watch.Poller(), *response));
+absl::Status PlantService::Rollout(grpc::ServerContext& context,
+                                   grpc::ByteBuffer& bytes,
+                                   v1::RolloutResponse& response) {
+  Admission::Ticket ticket(admission_);
+  NLQ_RETURN_IF_ERROR(ticket.Enter(context));
+  v1::RolloutRequest message;
+  NLQ_RETURN_IF_ERROR(ticket.Parse(bytes, message));
+  const Description& plant = plant_.description();
+  // Before the terms are copied.
+  if (message.basis_size() > kMaxBasisTerms) {
+    return PastLimit("basis: the limit is ", kMaxBasisTerms, " terms, got ",
+                     message.basis_size());
+  }
+  std::vector<std::string> basis;
+  const RolloutRequest request = FromWire(message, basis);
+  NLQ_RETURN_IF_ERROR(Validate(request, plant));
+  NLQ_RETURN_IF_ERROR(
+      ExpectFits(request.start.episodes(),
+                 MaxRolloutEpisodes(plant, RolloutShape::Of(request, plant))));
+  NLQ_RETURN_IF_ERROR(ticket.Reserve(Footprint(plant, request)));
+  CancelWatch watch(context);
+  NLQ_ASSIGN_OR_RETURN(const RolloutResult result,
+                       plant_.Rollout(request, watch.Poller()));
+  log_.Add(context, {result.episodes(), result.PlantSteps()});
+  ToWire(result, response);
+  response.set_plant_id(plant.plant_id);
+  return absl::OkStatus();
 }
 
 }  // namespace nlq

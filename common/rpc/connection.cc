@@ -1,0 +1,258 @@
+#include "common/rpc/connection.h"
+
+#include <grpcpp/channel.h>
+#include <grpcpp/client_context.h>
+
+#include <atomic>
+#include <cmath>
+
+#include "common/message_size.h"
+#include "common/rpc/channel.h"
+#include "common/rpc/wire.h"
+#include "nlq/v1/plant.grpc.pb.h"
+
+namespace nlq {
+namespace {
+
+// Not bad input: the user did nothing wrong.
+absl::Status ProtocolBroken(const absl::Status& cause) {
+  if (cause.ok()) return cause;
+  return absl::DataLossError(
+      absl::StrCat("the server broke the protocol: ", cause.message()));
+}
+
+absl::Status ExpectSamePlant(const Description& plant, const std::string& id) {
+  if (id == plant.plant_id) return absl::OkStatus();
+  return absl::AbortedError("the server now serves a different plant");
+}
+
+// The ways in which gRPC reports a server that died, drained or gave up on us.
+bool MeansLost(const absl::Status& status) {
+  return absl::IsUnavailable(status) || absl::IsCancelled(status) ||
+         absl::IsDeadlineExceeded(status) ||
+         status.message() == "Stream removed";
+}
+
+// What the calls on a connection share.
+struct Link {
+  std::shared_ptr<grpc::Channel> channel;
+  std::unique_ptr<v1::Plant::Stub> stub;
+  Watchdog& watchdog;
+  std::atomic<int> calls = 0;
+  std::atomic<bool> heard = false;          // A reply, since the last probe.
+  std::atomic<const char*> lost = nullptr;  // Why, once it is.
+
+  void Lose(const char* why) {
+    const char* none = nullptr;
+    lost.compare_exchange_strong(none, why);
+  }
+};
+
+// One call, which ends early if it is cancelled or its server is lost.
+class Call {
+ public:
+  Call(Link& link, Cancelled cancelled)
+      : link_(link),
+        cancelled_(std::move(cancelled)),
+        watch_(link.watchdog, [this] {
+          if (link_.lost != nullptr || cancelled_()) context_.TryCancel();
+        }) {
+    ++link_.calls;
+  }
+  ~Call() { --link_.calls; }
+
+  grpc::ClientContext& context() { return context_; }
+  bool cancelled() const { return cancelled_(); }
+  void NoteReply() { link_.heard.store(true, std::memory_order_relaxed); }
+
+  // What the call's last status means.
+  absl::Status Conclude(const grpc::Status& last) {
+    absl::Status status = FromWire(last);
+    if (!MeansLost(status)) {
+      NoteReply();
+      return status;
+    }
+    if (cancelled()) return absl::CancelledError("cancelled");
+    link_.Lose("the connection broke");
+    return absl::UnavailableError(link_.lost.load());
+  }
+
+ private:
+  Link& link_;
+  Cancelled cancelled_;
+  grpc::ClientContext context_;
+  Watchdog::Watch watch_;
+};
+
+class RemoteBatch final : public Batch {
+ public:
+  RemoteBatch(std::shared_ptr<Link> link, const Description& plant,
+              const StartRequest& request, const Cancelled& cancelled)
+      : link_(std::move(link)),
+        call_(*link_, cancelled),
+        stream_(link_->stub->Step(&call_.context())),
+        observation_(plant.n(), request.episodes()),
+        horizon_(request.horizon) {
+    ToWire(request, *request_.mutable_start());
+  }
+
+  ~RemoteBatch() override {
+    if (finished_) return;
+    // Waiting for the end frees the episodes before another batch needs them.
+    stream_->WritesDone();
+    stream_->Finish();
+  }
+
+  absl::Status Begin(const Description& plant) {
+    NLQ_RETURN_IF_ERROR(Exchange());
+    request_.clear_start();
+    NLQ_RETURN_IF_ERROR(ExpectSamePlant(plant, response_.plant_id()));
+    return ProtocolBroken(FromWire(response_, horizon_, observation_));
+  }
+
+  const Observation& observation() const override { return observation_; }
+
+  absl::Status Step(const Tiles& actions) override {
+    if (call_.cancelled()) return absl::CancelledError("cancelled");
+    ToWire(actions, *request_.mutable_actions());
+    NLQ_RETURN_IF_ERROR(Exchange());
+    ++observation_.time;
+    return ProtocolBroken(FromWire(response_, horizon_, observation_));
+  }
+
+ private:
+  absl::Status Exchange() {
+    if (finished_) return Failure("the stream has ended");
+    if (stream_->Write(request_) && stream_->Read(&response_)) {
+      call_.NoteReply();
+      return absl::OkStatus();
+    }
+    finished_ = true;
+    NLQ_RETURN_IF_ERROR(call_.Conclude(stream_->Finish()));
+    return ProtocolBroken(BadInput("it closed the stream without a reply"));
+  }
+
+  std::shared_ptr<Link> link_;
+  Call call_;
+  std::unique_ptr<grpc::ClientReaderWriter<v1::StepRequest, v1::StepResponse>>
+      stream_;
+  v1::StepRequest request_;
+  v1::StepResponse response_;
+  Observation observation_;
+  int horizon_;
+  bool finished_ = false;
+};
+
+class GrpcConnection final : public Connection {
+ public:
+  GrpcConnection(const ConnectOptions& options,
+                 const std::shared_ptr<grpc::Channel>& channel,
+                 Watchdog& watchdog)
+      : link_(std::make_shared<Link>(channel, v1::Plant::NewStub(channel),
+                                     watchdog)),
+        use_rollout_(options.use_rollout),
+        frozen_seconds_(options.frozen_seconds) {}
+
+  absl::Status Describe(double seconds, const Cancelled& cancelled) {
+    Call call(*link_, cancelled);
+    SetTimeout(call.context(), seconds);
+    v1::DescribeResponse response;
+    NLQ_RETURN_IF_ERROR(
+        FromWire(link_->stub->Describe(&call.context(), {}, &response)));
+    absl::StatusOr<Description> description = FromWire(response);
+    NLQ_RETURN_IF_ERROR(ProtocolBroken(description.status()));
+    description_ = *std::move(description);
+    peer_ = call.context().peer();
+    return absl::OkStatus();
+  }
+
+  const Description& description() const override { return description_; }
+  const std::string& peer() const override { return peer_; }
+
+  absl::Status Condition() override {
+    if (link_->channel->GetState(false) != GRPC_CHANNEL_READY) {
+      link_->Lose("the connection closed");
+    }
+    const char* why = link_->lost;
+    return why == nullptr ? absl::OkStatus() : absl::UnavailableError(why);
+  }
+
+  void Probe(const Cancelled& cancelled) override {
+    if (frozen_seconds_ == 0 || link_->heard.exchange(false) ||
+        link_->calls == 0) {
+      return;
+    }
+    Call call(*link_, cancelled);
+    SetTimeout(call.context(), frozen_seconds_);
+    // Any answer shows life, even that there is no health service.
+    if (absl::IsDeadlineExceeded(CheckHealth(link_->channel, call.context())) &&
+        !link_->heard) {
+      link_->Lose("it is frozen, and answers no health check");
+    }
+  }
+
+  absl::StatusOr<std::unique_ptr<Batch>> Start(
+      const StartRequest& request, const Cancelled& cancelled) override {
+    NLQ_RETURN_IF_ERROR(Condition());
+    auto batch =
+        std::make_unique<RemoteBatch>(link_, description_, request, cancelled);
+    NLQ_RETURN_IF_ERROR(batch->Begin(description_));
+    return batch;
+  }
+
+  absl::StatusOr<RolloutResult> Rollout(const RolloutRequest& request,
+                                        const Cancelled& cancelled) override {
+    // Step gives the same results, and needs no message to hold an episode.
+    const bool as_one_call =
+        use_rollout_ && description_.has_rollout &&
+        request.start.episodes() <=
+            MaxRolloutEpisodes(description_,
+                               RolloutShape::Of(request, description_));
+    NLQ_ASSIGN_OR_RETURN(RolloutResult result,
+                         as_one_call ? CallRollout(request, cancelled)
+                                     : Plant::Rollout(request, cancelled));
+    // A server may send NaN without calling it divergence. No learner may take
+    // that for the cost of a whole episode.
+    for (int e = 0; e < result.episodes(); ++e) {
+      if (std::isfinite(result.costs[e])) continue;
+      result.endings[e] = std::max(result.endings[e], Ending::kDiverged);
+    }
+    return result;
+  }
+
+ private:
+  absl::StatusOr<RolloutResult> CallRollout(const RolloutRequest& request,
+                                            const Cancelled& cancelled) {
+    Call call(*link_, cancelled);
+    v1::RolloutRequest message;
+    v1::RolloutResponse response;
+    ToWire(request, message);
+    NLQ_RETURN_IF_ERROR(call.Conclude(
+        link_->stub->Rollout(&call.context(), message, &response)));
+    NLQ_RETURN_IF_ERROR(ExpectSamePlant(description_, response.plant_id()));
+    absl::StatusOr<RolloutResult> result =
+        FromWire(response, request, description_);
+    NLQ_RETURN_IF_ERROR(ProtocolBroken(result.status()));
+    return result;
+  }
+
+  std::shared_ptr<Link> link_;
+  bool use_rollout_;
+  double frozen_seconds_;
+  Description description_;
+  std::string peer_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::shared_ptr<Connection>> Connection::Open(
+    const ConnectOptions& options, Watchdog& watchdog,
+    const Cancelled& cancelled) {
+  NLQ_ASSIGN_OR_RETURN(const auto channel, OpenChannel(options));
+  auto connection =
+      std::make_shared<GrpcConnection>(options, channel, watchdog);
+  NLQ_RETURN_IF_ERROR(connection->Describe(options.wait_seconds, cancelled));
+  return connection;
+}
+
+}  // namespace nlq
