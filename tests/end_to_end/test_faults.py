@@ -1,16 +1,18 @@
 import concurrent.futures
 import json
+import os
 import signal
 import socket
 import subprocess
 import time
 
 import pytest
-from programs import BIN, EXAMPLES, Server, nlq
+from programs import BIN, EXAMPLES, ROOT, Server, nlq
 from runs import history, learn, learning, policy
 from watching import wait_until_working
 
 PLANT = EXAMPLES / "paper3.yaml"
+ENV = {**os.environ, "PYTHONPATH": str(ROOT / "server/python")}
 FLAGS = ["--method", "two-point", "--seed", 7, "--rollouts", 512, "--iterations", 150]
 SLEEPER = """
 import time
@@ -134,7 +136,7 @@ def test_a_changed_plant_stops_the_run(serve, tmp_path, address, other):
 def test_a_frozen_server_is_detected(serve, tmp_path, via):
     # Its messages are large enough to fill the sockets.
     server = serve("sine64")
-    command = [BIN / "nlq", "bench", server.address, write_policy(tmp_path, 64, 64), "--via", via]
+    command = [BIN / "nlq", "bench", server.address, write_policy(tmp_path, 64, 16), "--via", via]
     flags = ["--seconds", "600", "--episodes", "20000", "--frozen-after", "1", "--retry-for", "0"]
     with subprocess.Popen([*command, *flags], stderr=subprocess.PIPE, text=True) as run:
         wait_until_working(server)
@@ -153,7 +155,7 @@ def test_a_slow_server_is_not_taken_for_frozen(serve, tmp_path):
     plant = tmp_path / "sleeper.yaml"
     plant.write_text("{python: 'sleeper.py:Sleeper', states: [x], actions: [u], horizon: 1}")
     flags = ["--episodes", 1, "--frozen-after", 1.5]
-    nlq("evaluate", serve(plant).address, write_policy(tmp_path, 1, 1), *flags)
+    nlq("evaluate", serve(plant, env=ENV).address, write_policy(tmp_path, 1, 1), *flags)
 
 
 @pytest.mark.parametrize("how", [signal.SIGSTOP, signal.SIGKILL])

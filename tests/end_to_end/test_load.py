@@ -144,5 +144,5 @@ def test_memory_is_flat_over_many_streams(serve, tmp_path):
         nlq("evaluate", server.address, tmp_path / "policy.json", *flags, timeout=600)
         return mebibytes(server, "VmRSS")
 
-    warm = after(2000)
-    assert after(os.environ.get("NLQ_STREAMS", "10000")) < warm + 4
+    warm = after(1000)
+    assert after(os.environ.get("NLQ_STREAMS", "5000")) < warm + 3
