@@ -13,8 +13,8 @@ install(EXPORT nlq NAMESPACE nlq:: FILE nlq-config.cmake DESTINATION ${package_d
 write_basic_package_version_file(nlq-config-version.cmake COMPATIBILITY SameMinorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/nlq-config-version.cmake DESTINATION ${package_dir})
 
-# Leaves out what running the examples and installing the Python package leave behind.
-set(litter REGEX "/(build|__pycache__|[^/]*\\.egg-info|[^/]*\\.fmu)$" EXCLUDE)
+# Hidden files, and what running the examples or installing the Python package leaves behind.
+set(litter REGEX "/(\\.[^/]*|build|__pycache__|[^/]*\\.egg-info|[^/]*\\.fmu)$" EXCLUDE)
 set(data_dir ${CMAKE_INSTALL_DATADIR}/nlq)
 install(DIRECTORY examples DESTINATION ${data_dir} USE_SOURCE_PERMISSIONS ${litter})
 install(DIRECTORY server/python DESTINATION ${data_dir} ${litter})

@@ -18,7 +18,8 @@ inline constexpr size_t kMaxModelDescriptionBytes = 256 << 20;
 struct FmuVariable {
   // Of each element: `x` for a scalar, and `x[1]` or `x[1,2]` in an array.
   std::vector<std::string> names;
-  FmuValue value;  // Its start value, or zeros.
+  size_t columns = 1;  // The size of its last dimension.
+  FmuValue value;      // Its start value, or zeros.
   std::string causality;
   // Whether a start value may be set before initialisation. Not for an input.
   bool takes_start = false;

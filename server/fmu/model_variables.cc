@@ -78,6 +78,9 @@ class VariableReader {
                           &variable.value.reference)) {
       return BadInput("'", name, "' has no valueReference");
     }
+    for (const Xml dimension : node.children("Dimension")) {
+      variable.columns = Size(dimension);
+    }
     variable.takes_start = TakesStart(node, variable.causality);
     NLQ_RETURN_IF_ERROR(AddNames(name, subscripts));
     for (const Xml alias : node.children("Alias")) {
@@ -92,12 +95,16 @@ class VariableReader {
   }
 
  private:
+  uint64_t Size(const Xml dimension) {
+    return dimension.attribute("start").as_ullong(
+        sizes_[dimension.attribute("valueReference").as_uint()]);
+  }
+
   // "" for a scalar; "[1,1]", "[1,2]" and so on; or none if there are too many.
   std::vector<std::string> Subscripts(const Xml node) {
     std::vector<std::string> all = {""};
     for (const Xml dimension : node.children("Dimension")) {
-      const uint64_t size = dimension.attribute("start").as_ullong(
-          sizes_[dimension.attribute("valueReference").as_uint()]);
+      const uint64_t size = Size(dimension);
       if (size == 0 || size > kMaxFmuArrayElements / all.size()) return {};
       std::vector<std::string> longer;
       for (const std::string& head : all) {

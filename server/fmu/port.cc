@@ -6,24 +6,31 @@
 namespace nlq {
 namespace {
 
-template <typename Value>
-void Put(Port::Group& group, size_t index, Value value) {
-  const size_t end = (index + 1) * sizeof(Value);
-  if (group.values.size() < end) group.values.resize(end);
-  std::memcpy(&group.values[index * sizeof(Value)],
-              static_cast<const void*>(&value), sizeof(Value));
+size_t NumberBytes(FmuType type) {
+  return WithNumberType(type, [](auto zero) { return sizeof(zero); });
 }
 
-void PutNumber(Port::Group& group, size_t index, double number) {
-  WithNumberType(group.stored_as, [&]<typename Number>(Number) {
-    Put(group, index, static_cast<Number>(number));
+void StoreNumber(double number, FmuType type, std::byte* to) {
+  WithNumberType(type, [&](auto value) {
+    value = static_cast<decltype(value)>(number);
+    std::memcpy(to, &value, sizeof(value));
   });
+}
+
+// Room for one more value.
+std::byte* Extend(Port::Group& group, size_t bytes) {
+  group.values.resize(++group.size * bytes);
+  return &group.values[group.values.size() - bytes];
 }
 
 }  // namespace
 
 Port::Port(const Selection& selection, int version) {
-  std::vector<Slot> firsts;
+  struct First {
+    size_t group;
+    size_t index;
+  };
+  std::vector<First> firsts;
   for (const FmuValue& variable : selection.variables) {
     const size_t index =
         std::ranges::find(groups_, variable.type, &Group::type) -
@@ -37,31 +44,34 @@ Port::Port(const Selection& selection, int version) {
     firsts.push_back({index, group.size});
     group.references.push_back(variable.reference);
     if (variable.type == FmuType::kString) {
-      Put(group, group.size++, variable.text.c_str());
+      const char* const text = variable.text.c_str();
+      std::memcpy(Extend(group, sizeof(text)), static_cast<const void*>(&text),
+                  sizeof(text));
       continue;
     }
     for (const double number : variable.numbers) {
-      PutNumber(group, group.size++, number);
+      StoreNumber(number, group.stored_as,
+                  Extend(group, NumberBytes(group.stored_as)));
     }
   }
   for (const auto [variable, element] : selection.places) {
+    Group& group = groups_[firsts[variable].group];
+    const size_t index = firsts[variable].index + element;
     slots_.push_back(
-        {firsts[variable].group, firsts[variable].index + element});
+        {group.stored_as, &group.values[index * NumberBytes(group.stored_as)]});
   }
 }
 
 void Port::Store(std::span<const double> numbers) {
   for (size_t i = 0; i < slots_.size(); ++i) {
-    PutNumber(groups_[slots_[i].group], slots_[i].index, numbers[i]);
+    StoreNumber(numbers[i], slots_[i].type, slots_[i].bytes);
   }
 }
 
 void Port::Load(std::span<double> numbers) const {
   for (size_t i = 0; i < slots_.size(); ++i) {
-    const Group& group = groups_[slots_[i].group];
-    numbers[i] = WithNumberType(group.stored_as, [&](auto value) {
-      std::memcpy(&value, &group.values[slots_[i].index * sizeof(value)],
-                  sizeof(value));
+    numbers[i] = WithNumberType(slots_[i].type, [&](auto value) {
+      std::memcpy(&value, slots_[i].bytes, sizeof(value));
       return static_cast<double>(value);
     });
   }

@@ -1,8 +1,8 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <span>
-#include <string>
 #include <vector>
 
 #include "server/fmu/variable.h"
@@ -22,6 +22,8 @@ class Port {
 
   // The selection must outlive the port.
   Port(const Selection& selection, int version);
+  Port(const Port&) = delete;
+  Port& operator=(const Port&) = delete;
 
   std::span<Group> groups() { return groups_; }
   // To and from the selection's places.
@@ -30,8 +32,8 @@ class Port {
 
  private:
   struct Slot {
-    size_t group;
-    size_t index;
+    FmuType type;
+    std::byte* bytes;  // In a group's values.
   };
 
   std::vector<Group> groups_;

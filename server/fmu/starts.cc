@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 
 #include "server/fmu/value_keys.h"
 
@@ -46,8 +45,8 @@ absl::StatusOr<Names> FindObstacles(const Names& variables,
   for (int i = 0; i < n; ++i) {
     const double spread =
         spec.initial_state ? spec.initial_state->spread[i] : 0;
-    shifts[i] = spread > 0 ? spread / std::numbers::pi
-                           : kShift * std::max(std::abs(asked[i]), kShift);
+    shifts[i] =
+        spread > 0 ? spread / 3 : kShift * std::max(std::abs(asked[i]), kShift);
     asked[i] += shifts[i];
   }
   const auto got = StartOnce(simulator, n, asked);

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 #include <set>
+#include <utility>
 
 #include "common/text.h"
 
@@ -71,6 +72,10 @@ absl::Status Assign(const Field& field, const ModelDescription::Part& part,
   }
   std::vector<Field> items;
   for (const Field& row : field.Items()) {
+    if (row.IsList() && std::cmp_not_equal(row.Count(), variable.columns)) {
+      return row.Error("expected rows of ", variable.columns, " values, got ",
+                       row.Count());
+    }
     std::ranges::copy(row.Items(), std::back_inserter(items));
   }
   if (items.size() != 1 && items.size() != part.count) {

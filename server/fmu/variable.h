@@ -29,7 +29,9 @@ inline bool IsReal(FmuType type) { return type <= FmuType::kFloat32; }
 
 // Calls `function` with a zero of the C++ type that holds a numeric `type`.
 template <typename Function>
-auto WithNumberType(FmuType type, Function function) {
+inline auto WithNumberType(FmuType type, Function function) {
+  // By far the commonest, and a branch is quicker than the switch's jump.
+  if (type == FmuType::kFloat64) return function(double{});
   switch (type) {
     case FmuType::kFloat32:
       return function(float{});
@@ -49,10 +51,8 @@ auto WithNumberType(FmuType type, Function function) {
       return function(int64_t{});
     case FmuType::kUInt64:
       return function(uint64_t{});
-    case FmuType::kBoolean:
-      return function(bool{});
     default:
-      return function(double{});
+      return function(bool{});
   }
 }
 

@@ -26,8 +26,12 @@ VARIABLES = [
 ]
 ONLY_2 = """
   <ScalarVariable name="der(x)" valueReference="1" causality="output"><Real/></ScalarVariable>
-  <ScalarVariable name="w[1]" valueReference="6" causality="input"><Real start="0"/></ScalarVariable>
-  <ScalarVariable name="w[2]" valueReference="7" causality="input"><Real start="0"/></ScalarVariable>
+  <ScalarVariable name="w[1]" valueReference="6" causality="input">
+    <Real start="0"/>
+  </ScalarVariable>
+  <ScalarVariable name="w[2]" valueReference="7" causality="input">
+    <Real start="0"/>
+  </ScalarVariable>
 """
 ONLY_3 = """
   <UInt64 name="size" valueReference="20" causality="structuralParameter" variability="fixed"

@@ -176,6 +176,8 @@ def test_arrays_of_fmi_3_are_read_and_set_by_element(serve, write, tmp_path):
     assert (seen["x"], seen["v"]) == ([0.25, 0.25], [0, 0.125 * (-2 * 0.25 + 0.5 + 10)])
     whole = write(fmus.entries(3), inputs={"bias": -2, "on": False, "w": [0.5, 1]})
     assert simulate(serve(whole), tmp_path, [0, 0], "--horizon", 1)[0]["v"] == seen["v"]
+    column = write(fmus.entries(3), inputs={"bias": -2, "on": False, "w": [[0.5], [1]]})
+    assert "expected rows of 2 values, got 1" in refusal(column)
 
 
 @BOTH
@@ -203,7 +205,8 @@ def test_the_learner_excites_an_fmu_from_its_one_start(serve, tmp_path):
     source = folder / "cartpole.c"
     source.write_text(source.read_text().replace("{[kCart] = 1,", "{[kTheta] = 0.3, [kCart] = 1,"))
     subprocess.run([folder / "build.sh"], check=True)
-    plant.write_text(re.sub(r"initial_state:\n.*\n", "", plant.read_text()))
+    hanging = plant.read_text().replace("pole.m: 0.3", "pole.l: -0.6")
+    plant.write_text(re.sub(r"initial_state:\n.*\n", "", hanging))
     server = serve(plant)
     assert not nlq_json("describe", server.address)["accepts_starts"]
     nlq("learn", server.address, "--out", tmp_path / "run")
