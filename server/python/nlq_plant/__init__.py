@@ -3,10 +3,13 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from .errors import ServerError
+from .seeds import episode_seeds
+
 if TYPE_CHECKING:
     from .remote_env import RemoteEnv, RemoteVectorEnv
 
-__all__ = ["RemoteEnv", "RemoteVectorEnv"]
+__all__ = ["RemoteEnv", "RemoteVectorEnv", "ServerError", "episode_seeds"]
 
 
 def __getattr__(name: str) -> Any:

@@ -13,3 +13,7 @@ def explain(error: Exception, call: str) -> str:
     if isinstance(error, PlantError):
         return str(error)
     return f"the plant's {call} raised {type(error).__name__}; the server's log has the traceback"
+
+
+class ServerError(RuntimeError):
+    """A plant server refused a call, or could not be reached."""

@@ -1,0 +1,62 @@
+"""Serves Python plants from the checkout's nlq_plant, and drives them step by step."""
+
+import os
+import pathlib
+import sys
+import textwrap
+import time
+
+import numpy as np
+from programs import ROOT
+
+PACKAGE = ROOT / "server/python"
+EXAMPLES = ROOT / "examples/python"
+# As if the package were installed for the python3 on PATH.
+ENV = {
+    **os.environ,
+    "PYTHONPATH": str(PACKAGE),
+    "PATH": os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]]),
+}
+sys.path.insert(0, str(PACKAGE))
+
+from nlq_plant.channel import ConnectOptions  # noqa: E402
+from nlq_plant.client import Batch, Client  # noqa: E402
+
+
+def write_plant(folder, code, keys=""):
+    """The plant file of the class `Plant` in `code`."""
+    (folder / "plant.py").write_text("import numpy as np\n" + textwrap.dedent(code))
+    path = folder / "plant.yaml"
+    path.write_text("python: plant.py:Plant\n" + textwrap.dedent(keys))
+    return path
+
+
+def connect(server):
+    return Client(server.address, ConnectOptions())
+
+
+def start(client, seeds=(1,), horizon=10, starts=()):
+    batch = Batch(client)
+    batch.start(seeds, horizon, starts)
+    batch.receive()
+    return batch
+
+
+def step(batch, *actions):
+    batch.step(np.array(actions, float))
+    batch.receive()
+    return batch
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def is_running(pid):
+    try:
+        return pathlib.Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
+    except (FileNotFoundError, ProcessLookupError):
+        return False

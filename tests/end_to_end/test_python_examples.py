@@ -1,0 +1,112 @@
+"""The examples of docs/python.md and docs/protocol.md, run as the pages show them."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from programs import ROOT, Server, nlq, nlq_json
+from python_plants import ENV, EXAMPLES, PACKAGE, connect, start, step
+from runs import learn
+
+
+def execute(*command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, check=False, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def mean_cost(server, out, episodes):
+    policy = out / "policy.json"
+    return nlq_json("evaluate", server.address, policy, "--episodes", episodes)["mean_cost"]
+
+
+@pytest.mark.parametrize("name", ["cartpole", "cartpole_vectorised"])
+def test_a_python_cartpole_conforms_and_is_the_built_in_one(serve, name):
+    server = serve(EXAMPLES / f"{name}.yaml", "--workers", 2, env=ENV)
+    nlq("check", server.address)
+    ours = start(connect(server), range(5))
+    built_in = start(connect(serve("cartpole")), range(5), starts=ours.states)
+    for force in range(-4, 5):
+        for batch in (ours, built_in):
+            step(batch, *[force] * 5)
+        np.testing.assert_allclose(ours.states, built_in.states, atol=1e-10)
+        np.testing.assert_allclose(ours.costs, built_in.costs, rtol=1e-10)
+
+
+@pytest.fixture
+def minimal_server(tmp_path):
+    folder = shutil.copytree(ROOT / "examples/minimal-server", tmp_path / "server")
+    outputs = [f"--{kind}_out={folder}" for kind in ("python", "grpc_python")]
+    execute(
+        sys.executable,
+        "-m",
+        "grpc_tools.protoc",
+        "-Iproto/nlq/v1",
+        *outputs,
+        "plant.proto",
+        cwd=ROOT,
+    )
+    with Server([sys.executable, folder / "server.py"]) as server:
+        yield server
+
+
+def test_the_minimal_server_conforms_and_can_be_learned_on(minimal_server, tmp_path):
+    nlq("check", minimal_server.address)
+    learn(minimal_server, tmp_path / "run")
+    assert mean_cost(minimal_server, tmp_path / "run", 100) < 1.5
+
+
+def test_the_grpcurl_calls_work(serve):
+    if not shutil.which("grpcurl"):
+        pytest.skip("grpcurl is not installed")
+    address = serve("pendulum").address
+    page = (ROOT / "docs/protocol.md").read_text()
+    listed, described, stepped = (
+        execute("sh", "-c", command.replace("127.0.0.1:50051", address))
+        for command in re.findall(r"^grpcurl (?:.*\\\n)*.*", page, re.MULTILINE)
+    )
+    assert "nlq.v1.Plant" in listed
+    assert json.loads(described)["protocolVersion"] == 1
+    assert stepped.count('"states"') == 3 and "ENDING_HORIZON" in stepped
+
+
+@pytest.mark.parametrize("source", ["folder", "wheel", "git"])
+def test_the_package_installs(serve, tmp_path, source):
+    checkout = tmp_path / "checkout"
+    wanted = shutil.copytree(
+        PACKAGE, checkout / "server/python", ignore=shutil.ignore_patterns("build", "*.egg-info")
+    )
+    pip = [sys.executable, "-m", "pip"]
+    offline = ["--no-index", "--no-deps", "--no-build-isolation", "--no-cache-dir"]
+    if source == "wheel":
+        execute(*pip, "wheel", *offline, "--wheel-dir", tmp_path, wanted)
+        (wanted,) = tmp_path.glob("*.whl")
+    if source == "git":
+        author = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
+        for command in (["init"], ["add", "."], [*author, "commit", "-m", "Test"]):
+            execute("git", *command, cwd=checkout)
+        wanted = f"git+{checkout.as_uri()}#subdirectory=server/python"
+    site = tmp_path / "site"
+    execute(*pip, "install", *offline, "--target", site, wanted)
+    assert (site / "nlq_plant/py.typed").exists()
+    env = ENV | {"PYTHONPATH": str(site)}
+    execute(sys.executable, "-c", "import nlq_plant.client", env=env)
+    assert start(connect(serve(EXAMPLES / "cartpole.yaml", env=env))).states.shape == (1, 4)
+
+
+def test_the_packages_descriptors_are_the_protocols(tmp_path):
+    execute("protoc", "-Iproto", "-o", tmp_path / "now", "nlq/v1/plant.proto", cwd=ROOT)
+    assert (tmp_path / "now").read_bytes() == (PACKAGE / "nlq_plant/plant.binpb").read_bytes()
+
+
+def test_a_learner_of_ones_own_spends_the_steps_that_it_counts(serve):
+    pytest.importorskip("gymnasium")
+    server = serve("pendulum")
+    output = execute(sys.executable, EXAMPLES / "remote_learner.py", server.address, env=ENV)
+    first, last = map(float, re.findall(r"cost (\S+)", output))
+    assert last < first
+    assert f"after {server.stop()} plant steps" in output

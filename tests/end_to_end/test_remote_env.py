@@ -1,0 +1,116 @@
+"""A plant server as a Gymnasium environment."""
+
+import json
+import signal
+
+import numpy as np
+import pytest
+from programs import nlq_json
+from python_plants import ENV, write_plant
+
+gymnasium = pytest.importorskip("gymnasium")
+
+from gymnasium.utils.env_checker import check_env  # noqa: E402
+from nlq_plant import RemoteEnv, RemoteVectorEnv, ServerError, episode_seeds  # noqa: E402
+
+# Some episodes start outside the limit, some drift out and some last.
+DRIFT = """
+A: 1
+B: 1
+Q: 1
+R: 1
+horizon: 6
+initial_state: {box: 1.2}
+noise_std: 0.3
+state_limit: 1
+action_limit: 0.5
+"""
+
+
+@pytest.mark.filterwarnings("ignore:.*Box")
+@pytest.mark.parametrize("plant", ["cartpole", DRIFT, DRIFT + "max_episodes: 1\nreplayable: false"])
+def test_it_passes_gymnasiums_check(serve, plant):
+    with RemoteEnv(serve(plant).address) as env:
+        check_env(env)
+
+
+def test_seeds_costs_and_steps_are_those_of_nlq(serve, tmp_path):
+    server = serve(DRIFT.replace("state_limit: 1", ""))
+    total = 0
+    with RemoteEnv(server.address) as env:
+        for seed in episode_seeds(9, 20):
+            state, _ = env.reset(seed=seed)
+            truncated = False
+            while not truncated:
+                state, reward, _, truncated, info = env.step(-0.75 * state)
+                total -= reward
+            assert info == {"ending": "horizon"}
+        with pytest.raises(gymnasium.error.ResetNeeded):
+            env.step([0])
+    policy = tmp_path / "policy.json"
+    policy.write_text(json.dumps({"format": 1, "K1": [[0.75]], "K2": [[]], "basis": []}))
+    result = nlq_json("evaluate", server.address, policy, "--episodes", 20, "--seed", 9)
+    assert total / 20 == pytest.approx(result["mean_cost"], rel=1e-12)
+    assert server.stop() == 2 * env.plant_steps == 2 * 20 * 7
+
+
+def test_the_vector_form_is_so_many_single_ones(serve):
+    address = serve(DRIFT).address
+    vector = RemoteVectorEnv(address, 8)
+    singles = gymnasium.vector.SyncVectorEnv([lambda: RemoteEnv(address)] * 8)
+    seen = set()
+    for seed in (3, None):
+        np.testing.assert_equal(vector.reset(seed=seed), singles.reset(seed=seed))
+        for actions in np.random.default_rng(0).normal(0, 0.2, (30, 8, 1)):
+            results = vector.step(actions)
+            np.testing.assert_equal(results, singles.step(actions))
+            seen.update(results[4].get("ending", ()))
+    assert seen >= {"horizon", "terminated"}
+    assert vector.plant_steps == sum(singles.get_attr("plant_steps"))
+    vector.close(), singles.close()
+
+
+def test_starts_and_mistakes(serve):
+    with RemoteEnv(serve("cartpole").address, horizon=1) as env:
+        assert env.reset(options={"state": [1, 0, 0, 0]})[0].tolist() == [1, 0, 0, 0]
+        with pytest.raises(ValueError, match=r"shape \(1,\), got \(2,\)"):
+            env.step([0, 0])
+        assert env.step([0])[1:4] == (-1, False, True)
+        with pytest.raises(ServerError, match="expected 4 values, got 1"):
+            env.reset(options={"state": [1]})
+        assert env.reset()[0].shape == (4,)
+
+
+def test_a_failed_episode_is_truncated_with_a_warning(serve, tmp_path):
+    code = """
+    class Plant:
+        def reset(self, seed): return [0], {}
+        def step(self, action): raise OSError
+    """
+    server = serve(write_plant(tmp_path, code, "actions: u"), env=ENV)
+    with pytest.raises(ValueError, match="horizon"):
+        RemoteEnv(server.address)
+    with RemoteEnv(server.address, horizon=5) as env:
+        env.reset()
+        with pytest.warns(RuntimeWarning, match="OSError"):
+            _, _, terminated, truncated, info = env.step([0])
+    assert (terminated, truncated, info["ending"]) == (False, True, "failed")
+
+
+def test_a_frozen_restarted_or_changed_server(serve, tmp_path):
+    address = f"unix:{tmp_path}/socket"
+    with pytest.raises(ServerError, match="UNAVAILABLE"):
+        RemoteEnv(address, wait=0)
+    server = serve(DRIFT, listen=address)
+    with RemoteEnv(address, timeout=2) as env:
+        first, _ = env.reset(seed=1)
+        server.process.send_signal(signal.SIGSTOP)
+        with pytest.raises(ServerError, match="no reply in 2 s"):
+            env.reset()
+        server.process.kill()
+        server = serve(DRIFT, listen=address)
+        assert env.reset(seed=1)[0] == first
+        server.process.kill()
+        serve(DRIFT.replace("B: 1", "B: 2"), listen=address)
+        with pytest.raises(ServerError, match="different plant"):
+            env.reset()
