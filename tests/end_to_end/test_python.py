@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 from programs import nlq_json, run
 from python_plants import ENV, connect, start, step, write_plant
-from nlq_plant.endings import FAILED, RUNNING, TERMINATED, TRUNCATED  # isort: skip
+
+# isort: split
+from nlq_plant.endings import FAILED, RUNNING, TERMINATED, TRUNCATED
 
 # Observes (3, 4, 0), and then its two actions after the 3.
 ECHO = """

@@ -8,9 +8,9 @@ import sys
 
 import numpy as np
 import pytest
-from programs import ROOT, Server, nlq, nlq_json
+from programs import ROOT, Server, nlq
 from python_plants import ENV, EXAMPLES, PACKAGE, connect, start, step
-from runs import learn
+from runs import gains, learn, policy
 
 
 def execute(*command, **options):
@@ -19,9 +19,15 @@ def execute(*command, **options):
     return done.stdout
 
 
-def mean_cost(server, out, episodes):
-    policy = out / "policy.json"
-    return nlq_json("evaluate", server.address, policy, "--episodes", episodes)["mean_cost"]
+def final_states(server, out):
+    """Of some episodes of a pendulum under the policy in `out`."""
+    client = connect(server)
+    batch = start(client, range(20), client.description.horizon)
+    learned = gains(policy(out))
+    while not batch.endings.any():
+        theta, omega = batch.states.T
+        step(batch, *-np.dot(learned, [theta, omega, np.sin(theta) - theta]))
+    return batch.states
 
 
 @pytest.mark.parametrize("name", ["cartpole", "cartpole_vectorised"])
@@ -57,7 +63,15 @@ def minimal_server(tmp_path):
 def test_the_minimal_server_conforms_and_can_be_learned_on(minimal_server, tmp_path):
     nlq("check", minimal_server.address)
     learn(minimal_server, tmp_path / "run")
-    assert mean_cost(minimal_server, tmp_path / "run", 100) < 1.5
+    assert np.abs(final_states(minimal_server, tmp_path / "run")).max() < 1e-2
+
+
+def test_gymnasiums_pendulum_is_held_upright(serve, tmp_path):
+    pytest.importorskip("gymnasium")
+    server = serve(EXAMPLES / "pendulum.yaml", env=ENV)
+    nlq("check", server.address)
+    learn(server, tmp_path / "run", "--max-steps", 20_000)
+    assert np.abs(final_states(server, tmp_path / "run")).max() < 1e-2
 
 
 def test_the_grpcurl_calls_work(serve):
@@ -70,7 +84,7 @@ def test_the_grpcurl_calls_work(serve):
         for command in re.findall(r"^grpcurl (?:.*\\\n)*.*", page, re.MULTILINE)
     )
     assert "nlq.v1.Plant" in listed
-    assert json.loads(described)["protocolVersion"] == 1
+    assert json.loads(described)["horizon"] > 0
     assert stepped.count('"states"') == 3 and "ENDING_HORIZON" in stepped
 
 

@@ -1,6 +1,7 @@
 """A plant server as a Gymnasium environment."""
 
 import json
+import os
 import signal
 
 import numpy as np
@@ -105,6 +106,7 @@ def test_a_frozen_restarted_or_changed_server(serve, tmp_path):
     with RemoteEnv(address, timeout=2) as env:
         first, _ = env.reset(seed=1)
         server.process.send_signal(signal.SIGSTOP)
+        os.waitid(os.P_PID, server.process.pid, os.WSTOPPED)
         with pytest.raises(ServerError, match="no reply in 2 s"):
             env.reset()
         server.process.kill()

@@ -10,8 +10,10 @@ import pytest
 import rig
 from programs import run
 from python_plants import ENV, connect, eventually, is_running, start, step
-from nlq_plant import ServerError  # isort: skip
-from nlq_plant.endings import DIVERGED, FAILED, HORIZON, RUNNING, TERMINATED  # isort: skip
+
+# isort: split
+from nlq_plant import ServerError
+from nlq_plant.endings import DIVERGED, FAILED, HORIZON, RUNNING, TERMINATED
 
 
 class Bench:
