@@ -176,6 +176,11 @@ absl::Status WireStates(const std::vector<Link>& links,
     wiring.state_outputs.push_back(scope.Has(source) ? source : "");
   }
   wiring.outputs = scope.used();
+  if (wiring.outputs.size() > kMaxStates) {
+    return links[0].field.Error(
+        "the simulator would report ", wiring.outputs.size(),
+        " numbers a step, and the limit is ", kMaxStates);
+  }
   wiring.states = scope.Compile(states);
   return absl::OkStatus();
 }

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "common/file/signals.h"
 #include "server/file/spec_keys.h"
 #include "server/workers/frames.h"
 #include "server/workers/worker_simulator.h"
@@ -87,7 +88,10 @@ absl::Status NameObservations(const Field& field, Names& outputs) {
                        distinct.size());
   }
   // A dictionary's keys keep their meaning, in whatever order they are listed.
-  if (!std::ranges::is_permutation(names, outputs)) outputs = std::move(names);
+  const bool are_keys =
+      std::ranges::is_permutation(names, outputs) &&
+      outputs != DefaultNames("x", static_cast<int>(outputs.size()));
+  if (!are_keys) outputs = std::move(names);
   return absl::OkStatus();
 }
 

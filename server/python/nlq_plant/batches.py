@@ -64,7 +64,7 @@ class ScalarBatch(Batch):
         for e, seed in enumerate(seeds):
             call = "constructor"
             try:
-                instance = self._instances[e] = plant.instances.take()
+                instance = self._instances[e] = plant.take()
                 call = "reset()"
                 observation = plant.reset(instance, [seed], None if starts is None else starts[e])
                 plant.outputs.write(observation, self._rows[e])
@@ -111,7 +111,7 @@ class VectorBatch(Batch):
     def start(self, seeds: list[int], starts: Floats | None) -> None:
         call = "constructor"
         try:
-            self._instance = self._plant.instances.take(len(seeds))
+            self._instance = self._plant.take(len(seeds))
             call = "reset()"
             self._plant.outputs.write(
                 self._plant.reset(self._instance, seeds, starts), self._outputs

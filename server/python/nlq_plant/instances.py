@@ -23,8 +23,7 @@ class Instances:
     episode at a time has one. SIGTERM interrupts the plant's code, but never its stop().
     """
 
-    def __init__(self, make: Callable[[int], Any]) -> None:
-        self._make = make
+    def __init__(self) -> None:
         self._idle: dict[int, list[Any]] = {}  # By how many episodes one holds.
         self._lent: dict[int, tuple[Any, int]] = {}  # By id, with that size.
         self._shielded = False
@@ -33,20 +32,20 @@ class Instances:
         self.spent = False  # Whether this process should be replaced.
         signal.signal(signal.SIGTERM, self._on_sigterm)
 
-    def take(self, size: int = 1) -> Any:
+    def take(self, make: Callable[[int], Any], size: int) -> Any:
         if idle := self._idle.get(size):
             instance = idle.pop()
         else:
             self._close_one_idle()
             # If it made one before and can't now, it has probably run out of something.
             spent, self.spent = self.spent, True
-            instance = self._make(size)
+            instance = make(size)
             self.spent = spent
         self._lent[id(instance)] = instance, size
         return instance
 
     def give_back(self, instance: Any, *, broken: bool = False, stop: bool = True) -> None:
-        self._shielded = True
+        self.shield()
         _, size = self._lent.pop(id(instance))
         if (stop and not _try_method(instance, "stop")) or broken:
             _try_method(instance, "close")
@@ -54,12 +53,15 @@ class Instances:
             self._idle.setdefault(size, []).append(instance)
         self._shielded = False
         if self._terminated:
-            sys.exit()
+            self._on_sigterm()
+
+    def shield(self) -> None:
+        """Keeps SIGTERM from interrupting."""
+        self._shielded = True
 
     def close(self) -> None:
-        if os.getpid() != self._pid:
+        if os.getpid() != self._pid:  # A child that the plant forked is on its way out.
             return
-        self._shielded = True
         lent = [instance for instance, _ in self._lent.values()]
         for instance in lent:
             _try_method(instance, "stop")
@@ -79,7 +81,7 @@ class Instances:
     def _on_sigterm(self, *_: object) -> None:
         self._terminated = True
         if not self._shielded:
-            self._shielded = True
+            self.shield()
             sys.exit()
 
 

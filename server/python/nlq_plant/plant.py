@@ -23,7 +23,8 @@ class Plant:
         self.vectorised = source.vectorised
         self.uses_rewards = settings.uses_rewards
         self._reset_options = settings.reset_options
-        instance = instances.take()
+        self._make = source.make
+        instance = self.take()
         for method in ("reset", "step"):
             if not callable(getattr(instance, method, None)):
                 raise PlantError(f"{type(instance).__name__} has no method {method}()")
@@ -38,6 +39,10 @@ class Plant:
             must_stop = True
         self.greeting = self._describe(instance, source)
         instances.give_back(instance, stop=must_stop)
+
+    def take(self, episodes: int = 1) -> Any:
+        """An instance, to be given back to `instances`."""
+        return self.instances.take(self._make, episodes)
 
     def reset(self, instance: Any, seeds: list[int], starts: Floats | None) -> Any:
         """Starts the instance's episodes, and returns its observation."""
@@ -66,7 +71,7 @@ class Plant:
             "low": [x if math.isfinite(x) else None for x in self.inputs.low.tolist()],
             "high": [x if math.isfinite(x) else None for x in self.inputs.high.tolist()],
             "dt": float(dt) if isinstance(dt, numbers.Real) and 0 < float(dt) < math.inf else 0,
-            "horizon": getattr(getattr(instance, "spec", None), "max_episode_steps", 0) or 0,
+            "horizon": int(getattr(getattr(instance, "spec", None), "max_episode_steps", 0) or 0),
             "accepts_starts": attribute(instance, "accepts_starts") is True,
             "may_be_hardware": not source.registered or callable(attribute(instance, "stop")),
             "code": source.digest(instance),

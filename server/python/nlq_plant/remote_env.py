@@ -182,7 +182,7 @@ class RemoteVectorEnv(_Remote, gymnasium.vector.VectorEnv[Floats, Floats, NDArra
         for batch in asked:
             batch.step(actions[self._members[batch]])
         fresh = None
-        if (ended := np.flatnonzero(np.equal(self._homes, np.array(None)))).size:
+        if (ended := np.flatnonzero(~self._homes.astype(bool))).size:
             fresh = self._start(ended, self._next_seeds(ended), ())
             asked.append(fresh)
         for batch in asked:

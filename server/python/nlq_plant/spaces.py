@@ -16,7 +16,9 @@ Floats = NDArray[np.float64]
 
 
 def _names(sizes: Mapping[str, int]) -> list[str]:
-    return [key if size == 1 else f"{key}[{i}]" for key, size in sizes.items() for i in range(size)]
+    return [
+        str(key) if size == 1 else f"{key}[{i}]" for key, size in sizes.items() for i in range(size)
+    ]
 
 
 def _numbered(prefix: str, count: int) -> list[str]:

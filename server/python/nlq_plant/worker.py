@@ -17,21 +17,35 @@ from .source import find_source
 
 def main() -> None:
     link = frames.Link()
-    with contextlib.suppress(ConnectionError), contextlib.ExitStack() as at_exit:
-        request = link.receive()
+    instances = Instances()
+    # SIGTERM raises at most once. It often follows a hang-up closely, so it may cut the inner
+    # clause short, but never the outer one.
+    try:
         try:
-            settings = Settings.parse(request.body)
-            source = find_source(settings)
-            instances = at_exit.enter_context(contextlib.closing(Instances(source.make)))
-            plant = Plant(settings, source, instances, recovering=bool(request.flag))
-        except PlantError as error:
-            link.send(frames.REFUSED, str(error).encode())
-        except Exception as error:
-            traceback.print_exc()
-            link.send(frames.REFUSED, f"loading it raised {type(error).__name__}: {error}".encode())
-        else:
-            link.send(frames.LOADED, json.dumps(plant.greeting).encode())
-            _serve(link, plant)
+            with contextlib.suppress(ConnectionError):
+                if (plant := _load(link, instances)) is not None:
+                    _serve(link, plant)
+        finally:
+            instances.shield()
+    finally:
+        instances.close()
+
+
+def _load(link: frames.Link, instances: Instances) -> Plant | None:
+    request = link.receive()
+    try:
+        settings = Settings.parse(request.body)
+        plant = Plant(settings, find_source(settings), instances, recovering=bool(request.flag))
+    except PlantError as error:
+        refusal = str(error)
+    except Exception as error:
+        traceback.print_exc()
+        refusal = f"loading it raised {type(error).__name__}: {error}"
+    else:
+        link.send(frames.LOADED, json.dumps(plant.greeting).encode())
+        return plant
+    link.send(frames.REFUSED, refusal.encode(errors="replace"))
+    return None
 
 
 def _serve(link: frames.Link, plant: Plant) -> None:
