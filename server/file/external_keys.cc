@@ -147,7 +147,7 @@ class OutputScope {
 
   // A number, a function's name, pi or a sign.
   absl::StatusOr<std::string> OtherToken(std::string_view text) const {
-    const std::string word(text.substr(0, WordLength(text)));
+    std::string word(text.substr(0, WordLength(text)));
     if (word.empty()) {
       const size_t number = text.find_first_not_of("0123456789.eE");
       return std::string(text.substr(0, std::max<size_t>(number, 1)));

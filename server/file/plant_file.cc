@@ -116,7 +116,7 @@ void AppendDefinition(const Value& value, std::string& definition) {
   std::vector<const Value*> order;
   for (size_t i = 0; i < items.size(); i += stride) order.push_back(&items[i]);
   if (value.kind == Value::Kind::kMap) {
-    std::ranges::stable_sort(order, {}, &Value::text);
+    std::ranges::sort(order, {}, &Value::text);
   }
   for (const Value* entry : order) {
     for (const Value& item : std::span(entry, stride)) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <ctime>
 #include <map>
 #include <vector>
 
@@ -14,6 +15,15 @@ namespace nlq {
 namespace {
 
 bool Forever() { return true; }
+
+// Read after each episode's step. The exact clock would stall the processor for
+// a good part of a compiled step.
+std::chrono::nanoseconds CoarseNow() {
+  timespec now = {};
+  clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+  return std::chrono::seconds(now.tv_sec) +
+         std::chrono::nanoseconds(now.tv_nsec);
+}
 
 class WorkerLoop {
  public:
@@ -30,7 +40,7 @@ class WorkerLoop {
     results_.assign(episodes.size() * (width_ + 1), 0);  // No costs of its own.
     endings_.assign(episodes.size(), Ending::kRunning);
     failure_.clear();
-    last_frame_ = Clock::now();
+    last_frame_ = CoarseNow();
     if (request.header.kind == FrameKind::kStart) {
       Start(request.body, episodes);
     } else {
@@ -44,7 +54,6 @@ class WorkerLoop {
   }
 
  private:
-  using Clock = std::chrono::steady_clock;
   using Episodes = std::vector<std::unique_ptr<WorkerEpisode>>;
 
   void Start(std::string_view body, Episodes& episodes) {
@@ -99,7 +108,7 @@ class WorkerLoop {
   }
 
   void ReportProgress() {
-    const Clock::time_point now = Clock::now();
+    const std::chrono::nanoseconds now = CoarseNow();
     if (now - last_frame_ < kWorkerTick) return;
     last_frame_ = now;
     WriteFrame(kWorkerSocket, {{.kind = FrameKind::kWorking}}, Forever);
@@ -112,7 +121,7 @@ class WorkerLoop {
   std::vector<double> results_;
   std::vector<Ending> endings_;
   std::string failure_;
-  Clock::time_point last_frame_;
+  std::chrono::nanoseconds last_frame_{};
 };
 
 }  // namespace

@@ -8,7 +8,8 @@ import sys
 
 import numpy as np
 import pytest
-from programs import ROOT, Server, nlq
+from guides import cartpole_gap, follow
+from programs import ROOT, nlq
 from python_plants import ENV, EXAMPLES, PACKAGE, connect, start, step
 from runs import gains, learn, policy
 
@@ -17,17 +18,6 @@ def execute(*command, **options):
     done = subprocess.run(command, capture_output=True, text=True, check=False, **options)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
-
-
-def final_states(server, out):
-    """Of some episodes of a pendulum under the policy in `out`."""
-    client = connect(server)
-    batch = start(client, range(20), client.description.horizon)
-    learned = gains(policy(out))
-    while not batch.endings.any():
-        theta, omega = batch.states.T
-        step(batch, *-np.dot(learned, [theta, omega, np.sin(theta) - theta]))
-    return batch.states
 
 
 @pytest.mark.parametrize("name", ["cartpole", "cartpole_vectorised"])
@@ -44,26 +34,24 @@ def test_a_python_cartpole_conforms_and_is_the_built_in_one(serve, name):
 
 
 @pytest.fixture
-def minimal_server(tmp_path):
-    folder = shutil.copytree(ROOT / "examples/minimal-server", tmp_path / "server")
-    outputs = [f"--{kind}_out={folder}" for kind in ("python", "grpc_python")]
-    execute(
-        sys.executable,
-        "-m",
-        "grpc_tools.protoc",
-        "-Iproto/nlq/v1",
-        *outputs,
-        "plant.proto",
-        cwd=ROOT,
-    )
-    with Server([sys.executable, folder / "server.py"]) as server:
-        yield server
+def checkout(tmp_path, monkeypatch):
+    """A copy to follow a guide in, with nlq_plant installed."""
+    for name in ("PATH", "PYTHONPATH"):
+        monkeypatch.setenv(name, ENV[name])
+    for part in ("examples", "proto"):
+        shutil.copytree(ROOT / part, tmp_path / part)
+    return tmp_path
 
 
-def test_the_minimal_server_conforms_and_can_be_learned_on(minimal_server, tmp_path):
-    nlq("check", minimal_server.address)
-    learn(minimal_server, tmp_path / "run")
-    assert np.abs(final_states(minimal_server, tmp_path / "run")).max() < 1e-2
+def test_the_guide_learns_the_cartpole(serve, checkout):
+    follow("python.md", "Start here", checkout)
+    assert cartpole_gap(serve, checkout / "runs/cartpole/policy.json") < 0.003
+
+
+def test_the_minimal_server_conforms_and_can_be_learned_on(checkout):
+    follow("protocol.md", "A minimal server", checkout)
+    stiffness, damping, _ = gains(policy(checkout / "runs/minimal"))
+    assert stiffness > 9.81 and damping > 0  # What holding it up takes.
 
 
 def test_gymnasiums_pendulum_is_held_upright(serve, tmp_path):
@@ -71,7 +59,12 @@ def test_gymnasiums_pendulum_is_held_upright(serve, tmp_path):
     server = serve(EXAMPLES / "pendulum.yaml", env=ENV)
     nlq("check", server.address)
     learn(server, tmp_path / "run", "--max-steps", 20_000)
-    assert np.abs(final_states(server, tmp_path / "run")).max() < 1e-2
+    batch = start(connect(server), range(20), horizon=200)
+    learned = gains(policy(tmp_path / "run"))
+    while not batch.endings.any():
+        theta, omega = batch.states.T
+        step(batch, *-np.dot(learned, [theta, omega, np.sin(theta) - theta]))
+    assert np.abs(batch.states).max() < 1e-2
 
 
 def test_the_grpcurl_calls_work(serve):
@@ -90,9 +83,9 @@ def test_the_grpcurl_calls_work(serve):
 
 @pytest.mark.parametrize("source", ["folder", "wheel", "git"])
 def test_the_package_installs(serve, tmp_path, source):
-    checkout = tmp_path / "checkout"
+    clone = tmp_path / "clone"
     wanted = shutil.copytree(
-        PACKAGE, checkout / "server/python", ignore=shutil.ignore_patterns("build", "*.egg-info")
+        PACKAGE, clone / "server/python", ignore=shutil.ignore_patterns("build", "*.egg-info")
     )
     pip = [sys.executable, "-m", "pip"]
     offline = ["--no-index", "--no-deps", "--no-build-isolation", "--no-cache-dir"]
@@ -102,8 +95,8 @@ def test_the_package_installs(serve, tmp_path, source):
     if source == "git":
         author = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
         for command in (["init"], ["add", "."], [*author, "commit", "-m", "Test"]):
-            execute("git", *command, cwd=checkout)
-        wanted = f"git+{checkout.as_uri()}#subdirectory=server/python"
+            execute("git", *command, cwd=clone)
+        wanted = f"git+{clone.as_uri()}#subdirectory=server/python"
     site = tmp_path / "site"
     execute(*pip, "install", *offline, "--target", site, wanted)
     assert (site / "nlq_plant/py.typed").exists()

@@ -6,6 +6,7 @@ import signal
 
 import numpy as np
 import pytest
+from certificates import make_certificates
 from programs import nlq_json
 from python_plants import ENV, write_plant
 
@@ -116,3 +117,38 @@ def test_a_frozen_restarted_or_changed_server(serve, tmp_path):
         serve(DRIFT.replace("B: 1", "B: 2"), listen=address)
         with pytest.raises(ServerError, match="different plant"):
             env.reset()
+
+
+def test_mutual_tls_with_a_token(serve, tmp_path, monkeypatch):
+    pem = make_certificates(tmp_path)
+    token = tmp_path / "token"
+    token.write_text("\ufeffcorrect-horse-battery-staple\r\n", encoding="utf-8")
+    identity = ["--tls-cert", pem / "server.pem", "--tls-key", pem / "server.key"]
+    server = serve(DRIFT, *identity, "--tls-client-ca", pem / "ca.pem", "--token-file", token)
+    tls = {"tls_ca": pem / "ca.pem", "tls_cert": pem / "client.pem", "tls_key": pem / "client.key"}
+    with RemoteEnv(server.address, token_file=token, tls_name="plant.test", **tls) as env:
+        assert env.reset()[0].shape == (1,)
+    with pytest.raises(ServerError, match="UNAUTHENTICATED"):
+        RemoteEnv(server.address, **tls)
+    monkeypatch.setenv("NLQ_TOKEN", "correct-horse-battery-staple")
+    RemoteVectorEnv(server.address, 2, **tls).close()
+    for mistake in (
+        {"tls_ca": pem / "stranger.pem"},
+        {"tls_name": "other.test"},
+        {"tls_cert": None, "tls_key": None},
+    ):
+        with pytest.raises(ServerError, match="UNAVAILABLE"):
+            RemoteEnv(server.address, wait=0, **tls | mistake)
+
+
+def test_a_token_stays_off_the_network_in_clear_text(serve, monkeypatch):
+    monkeypatch.setenv("NLQ_TOKEN", "correct-horse-battery-staple")
+    address = serve(DRIFT).address
+    RemoteEnv(address).close()
+    # The same server, in a spelling that isn't taken for loopback.
+    elsewhere = address.replace("127.0.0.1", "[::ffff:127.0.0.1]")
+    with pytest.raises(ValueError, match="clear text"):
+        RemoteEnv(elsewhere)
+    for proxy in ("grpc_proxy", "https_proxy", "http_proxy"):
+        monkeypatch.delenv(proxy, raising=False)
+    RemoteEnv(elsewhere, insecure=True).close()
