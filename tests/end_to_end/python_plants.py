@@ -4,7 +4,6 @@ import os
 import pathlib
 import sys
 import textwrap
-import time
 
 import numpy as np
 from programs import ROOT
@@ -46,13 +45,6 @@ def step(batch, *actions):
     batch.step(np.array(actions, float))
     batch.receive()
     return batch
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 def is_running(pid):

@@ -9,7 +9,8 @@ import signal
 import pytest
 import rig
 from programs import run
-from python_plants import ENV, connect, eventually, is_running, start, step
+from python_plants import ENV, connect, is_running, start, step
+from watching import eventually
 
 # isort: split
 from nlq_plant import ServerError
