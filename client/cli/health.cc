@@ -1,5 +1,3 @@
-#include <grpcpp/client_context.h>
-
 #include <iostream>
 
 #include "client/cli/command.h"
@@ -13,9 +11,9 @@ absl::Status Health(const ConnectionFlags& connection) {
   NLQ_ASSIGN_OR_RETURN(ConnectOptions options, connection.Options());
   options.token.clear();  // The health service asks for none.
   NLQ_ASSIGN_OR_RETURN(const auto channel, OpenChannel(options));
-  grpc::ClientContext context;
-  SetTimeout(context, options.wait_seconds);
-  if (const absl::Status status = CheckHealth(channel, context); !status.ok()) {
+  const absl::Status status =
+      CheckHealth(channel, options.wait_seconds, NeverCancelled);
+  if (!status.ok()) {
     return absl::UnavailableError(absl::StrCat(
         options.address, ": ", ExplainUnreachable(options, status)));
   }

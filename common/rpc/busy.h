@@ -16,8 +16,11 @@ absl::Status Busy(const Pieces&... pieces) {
 }
 
 inline bool IsBusy(const absl::Status& status) {
+  // The others are gRPC's own, for a server out of buffers or of threads.
   return absl::IsResourceExhausted(status) &&
-         absl::StartsWith(status.message(), kBusyPrefix);
+         (absl::StartsWith(status.message(), kBusyPrefix) ||
+          absl::StrContains(status.message(), "RST_STREAM") ||
+          absl::StrContains(status.message(), "Threadpool Exhausted"));
 }
 
 }  // namespace nlq

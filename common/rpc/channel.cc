@@ -9,13 +9,11 @@
 #include <grpcpp/security/credentials.h>
 #include <re2/re2.h>
 
-#include <algorithm>
-#include <chrono>
 #include <climits>
 
 #include "common/rpc/address.h"
+#include "common/rpc/call.h"
 #include "common/rpc/grpc_log.h"
-#include "common/rpc/wire.h"
 
 namespace nlq {
 namespace {
@@ -37,10 +35,6 @@ class TokenSender final : public ClientInterceptorFactoryInterface {
  private:
   std::string value_;
 };
-
-int Milliseconds(double seconds) {
-  return static_cast<int>(std::min<double>(seconds * 1000, INT_MAX));
-}
 
 grpc::ChannelArguments Arguments(const ConnectOptions& options,
                                  Balancing balancing) {
@@ -64,13 +58,6 @@ grpc::ChannelArguments Arguments(const ConnectOptions& options,
   arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 1000);
   // With retries on, gRPC keeps a copy of each message that it sends.
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
-  if (options.frozen_seconds > 0) {
-    // These set TCP_USER_TIMEOUT: a call that is stuck in a write can't be
-    // cancelled. Servers hang up on pings less than five minutes apart.
-    arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, Milliseconds(3600));
-    arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS,
-                     Milliseconds(options.frozen_seconds));
-  }
   return arguments;
 }
 
@@ -100,29 +87,19 @@ absl::StatusOr<std::shared_ptr<grpc::Channel>> OpenChannel(
       std::move(senders));
 }
 
-void SetTimeout(grpc::ClientContext& context, double seconds) {
-  context.set_deadline(std::chrono::system_clock::now() +
-                       std::chrono::milliseconds(Milliseconds(seconds)));
-}
-
 absl::Status CheckHealth(const std::shared_ptr<grpc::Channel>& channel,
-                         grpc::ClientContext& context) {
+                         double seconds, const Cancelled& cancelled) {
   // On the wire, these two are the health service's request and response.
   using google::protobuf::Empty;
   using google::protobuf::Int32Value;
   constexpr int kServing = 1;
-  grpc::CompletionQueue queue;
-  const auto call =
-      grpc::TemplatedGenericStub<Empty, Int32Value>(channel).PrepareUnaryCall(
-          &context, "/grpc.health.v1.Health/Check", {}, &queue);
+  Call call(cancelled);
+  call.SetTimeout(seconds);
   Int32Value health;
-  grpc::Status status;
-  void* tag = nullptr;
-  bool finished = false;
-  call->StartCall();
-  call->Finish(&health, &status, &health);
-  queue.Next(&tag, &finished);
-  NLQ_RETURN_IF_ERROR(FromWire(status));
+  NLQ_RETURN_IF_ERROR(call.Run(
+      grpc::TemplatedGenericStub<Empty, Int32Value>(channel).PrepareUnaryCall(
+          &call.context(), "/grpc.health.v1.Health/Check", {}, &call.queue()),
+      health));
   return health.value() == kServing ? absl::OkStatus()
                                     : Failure("it is not serving");
 }

@@ -6,8 +6,7 @@
 
 namespace grpc {
 class Channel;
-class ClientContext;
-}  // namespace grpc
+}
 
 namespace nlq {
 
@@ -19,11 +18,9 @@ absl::StatusOr<std::shared_ptr<grpc::Channel>> OpenChannel(
     const ConnectOptions& options,
     Balancing balancing = Balancing::kFirstReplica);
 
-void SetTimeout(grpc::ClientContext& context, double seconds);
-
 // Asks gRPC's standard health service, and fails unless it says SERVING.
 absl::Status CheckHealth(const std::shared_ptr<grpc::Channel>& channel,
-                         grpc::ClientContext& context);
+                         double seconds, const Cancelled& cancelled);
 
 // Why a first call on a channel failed with `status`, in a user's terms.
 std::string ExplainUnreachable(const ConnectOptions& options,

@@ -1,12 +1,12 @@
 #include "common/rpc/connection.h"
 
 #include <grpcpp/channel.h>
-#include <grpcpp/client_context.h>
 
 #include <atomic>
 #include <cmath>
 
 #include "common/message_size.h"
+#include "common/rpc/call.h"
 #include "common/rpc/channel.h"
 #include "common/rpc/wire.h"
 #include "nlq/v1/plant.grpc.pb.h"
@@ -37,7 +37,6 @@ bool MeansLost(const absl::Status& status) {
 struct Link {
   std::shared_ptr<grpc::Channel> channel;
   std::unique_ptr<v1::Plant::Stub> stub;
-  Watchdog& watchdog;
   std::atomic<int> calls = 0;
   std::atomic<bool> heard = false;          // A reply, since the last probe.
   std::atomic<const char*> lost = nullptr;  // Why, once it is.
@@ -48,26 +47,22 @@ struct Link {
   }
 };
 
-// One call, which ends early if it is cancelled or its server is lost.
-class Call {
+// A call for episodes, which ends early if its server is lost.
+class LinkCall : public Call {
  public:
-  Call(Link& link, Cancelled cancelled)
-      : link_(link),
-        cancelled_(std::move(cancelled)),
-        watch_(link.watchdog, [this] {
-          if (link_.lost != nullptr || cancelled_()) context_.TryCancel();
-        }) {
+  LinkCall(Link& link, Cancelled cancelled)
+      : Call([this] { return link_.lost != nullptr || by_caller_(); }),
+        link_(link),
+        by_caller_(std::move(cancelled)) {
     ++link_.calls;
   }
-  ~Call() { --link_.calls; }
+  ~LinkCall() { --link_.calls; }
 
-  grpc::ClientContext& context() { return context_; }
-  bool cancelled() const { return cancelled_(); }
+  bool cancelled() const { return by_caller_(); }
   void NoteReply() { link_.heard.store(true, std::memory_order_relaxed); }
 
   // What the call's last status means.
-  absl::Status Conclude(const grpc::Status& last) {
-    absl::Status status = FromWire(last);
+  absl::Status Conclude(const absl::Status& status) {
     if (!MeansLost(status)) {
       NoteReply();
       return status;
@@ -79,9 +74,7 @@ class Call {
 
  private:
   Link& link_;
-  Cancelled cancelled_;
-  grpc::ClientContext context_;
-  Watchdog::Watch watch_;
+  Cancelled by_caller_;
 };
 
 class RemoteBatch final : public Batch {
@@ -90,24 +83,28 @@ class RemoteBatch final : public Batch {
               const StartRequest& request, const Cancelled& cancelled)
       : link_(std::move(link)),
         call_(*link_, cancelled),
-        stream_(link_->stub->Step(&call_.context())),
+        kept_(call_.Keep<Kept>()),
         observation_(plant.n(), request.episodes()),
         horizon_(request.horizon) {
     ToWire(request, *request_.mutable_start());
+    // The start then travels with the metadata, which needs no tag of its own.
+    call_.context().set_initial_metadata_corked(true);
+    kept_.stream =
+        link_->stub->AsyncStep(&call_.context(), &call_.queue(), nullptr);
   }
 
   ~RemoteBatch() override {
     if (finished_) return;
     // Waiting for the end frees the episodes before another batch needs them.
-    stream_->WritesDone();
-    stream_->Finish();
+    kept_.stream->WritesDone(call_.Begin());
+    call_.Finish(*kept_.stream).IgnoreError();
   }
 
   absl::Status Begin(const Description& plant) {
     NLQ_RETURN_IF_ERROR(Exchange());
     request_.clear_start();
-    NLQ_RETURN_IF_ERROR(ExpectSamePlant(plant, response_.plant_id()));
-    return ProtocolBroken(FromWire(response_, horizon_, observation_));
+    NLQ_RETURN_IF_ERROR(ExpectSamePlant(plant, kept_.response.plant_id()));
+    return ProtocolBroken(FromWire(kept_.response, horizon_, observation_));
   }
 
   const Observation& observation() const override { return observation_; }
@@ -117,27 +114,36 @@ class RemoteBatch final : public Batch {
     ToWire(actions, *request_.mutable_actions());
     NLQ_RETURN_IF_ERROR(Exchange());
     ++observation_.time;
-    return ProtocolBroken(FromWire(response_, horizon_, observation_));
+    return ProtocolBroken(FromWire(kept_.response, horizon_, observation_));
   }
 
  private:
+  struct Kept {
+    std::unique_ptr<
+        grpc::ClientAsyncReaderWriter<v1::StepRequest, v1::StepResponse>>
+        stream;
+    v1::StepResponse response;
+  };
+
   absl::Status Exchange() {
     if (finished_) return Failure("the stream has ended");
-    if (stream_->Write(request_) && stream_->Read(&response_)) {
+    kept_.stream->Write(request_, call_.Begin());
+    kept_.stream->Read(&kept_.response, call_.Begin());
+    const absl::StatusOr<bool> answered = call_.Await();
+    if (answered.value_or(false)) {
       call_.NoteReply();
       return absl::OkStatus();
     }
     finished_ = true;
-    NLQ_RETURN_IF_ERROR(call_.Conclude(stream_->Finish()));
+    NLQ_RETURN_IF_ERROR(call_.Conclude(
+        answered.ok() ? call_.Finish(*kept_.stream) : answered.status()));
     return ProtocolBroken(BadInput("it closed the stream without a reply"));
   }
 
   std::shared_ptr<Link> link_;
-  Call call_;
-  std::unique_ptr<grpc::ClientReaderWriter<v1::StepRequest, v1::StepResponse>>
-      stream_;
+  LinkCall call_;
+  Kept& kept_;
   v1::StepRequest request_;
-  v1::StepResponse response_;
   Observation observation_;
   int horizon_;
   bool finished_ = false;
@@ -146,19 +152,18 @@ class RemoteBatch final : public Batch {
 class GrpcConnection final : public Connection {
  public:
   GrpcConnection(const ConnectOptions& options,
-                 const std::shared_ptr<grpc::Channel>& channel,
-                 Watchdog& watchdog)
-      : link_(std::make_shared<Link>(channel, v1::Plant::NewStub(channel),
-                                     watchdog)),
+                 const std::shared_ptr<grpc::Channel>& channel)
+      : link_(std::make_shared<Link>(channel, v1::Plant::NewStub(channel))),
         use_rollout_(options.use_rollout),
         frozen_seconds_(options.frozen_seconds) {}
 
   absl::Status Describe(double seconds, const Cancelled& cancelled) {
-    Call call(*link_, cancelled);
-    SetTimeout(call.context(), seconds);
+    Call call(cancelled);
+    call.SetTimeout(seconds);
     v1::DescribeResponse response;
-    NLQ_RETURN_IF_ERROR(
-        FromWire(link_->stub->Describe(&call.context(), {}, &response)));
+    NLQ_RETURN_IF_ERROR(call.Run(
+        link_->stub->PrepareAsyncDescribe(&call.context(), {}, &call.queue()),
+        response));
     absl::StatusOr<Description> description = FromWire(response);
     NLQ_RETURN_IF_ERROR(ProtocolBroken(description.status()));
     description_ = *std::move(description);
@@ -182,10 +187,9 @@ class GrpcConnection final : public Connection {
         link_->calls == 0) {
       return;
     }
-    Call call(*link_, cancelled);
-    SetTimeout(call.context(), frozen_seconds_);
     // Any answer shows life, even that there is no health service.
-    if (absl::IsDeadlineExceeded(CheckHealth(link_->channel, call.context())) &&
+    if (absl::IsDeadlineExceeded(
+            CheckHealth(link_->channel, frozen_seconds_, cancelled)) &&
         !link_->heard) {
       link_->Lose("it is frozen, and answers no health check");
     }
@@ -223,12 +227,14 @@ class GrpcConnection final : public Connection {
  private:
   absl::StatusOr<RolloutResult> CallRollout(const RolloutRequest& request,
                                             const Cancelled& cancelled) {
-    Call call(*link_, cancelled);
+    LinkCall call(*link_, cancelled);
     v1::RolloutRequest message;
     v1::RolloutResponse response;
     ToWire(request, message);
-    NLQ_RETURN_IF_ERROR(call.Conclude(
-        link_->stub->Rollout(&call.context(), message, &response)));
+    NLQ_RETURN_IF_ERROR(
+        call.Conclude(call.Run(link_->stub->PrepareAsyncRollout(
+                                   &call.context(), message, &call.queue()),
+                               response)));
     NLQ_RETURN_IF_ERROR(ExpectSamePlant(description_, response.plant_id()));
     absl::StatusOr<RolloutResult> result =
         FromWire(response, request, description_);
@@ -246,11 +252,9 @@ class GrpcConnection final : public Connection {
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<Connection>> Connection::Open(
-    const ConnectOptions& options, Watchdog& watchdog,
-    const Cancelled& cancelled) {
+    const ConnectOptions& options, const Cancelled& cancelled) {
   NLQ_ASSIGN_OR_RETURN(const auto channel, OpenChannel(options));
-  auto connection =
-      std::make_shared<GrpcConnection>(options, channel, watchdog);
+  auto connection = std::make_shared<GrpcConnection>(options, channel);
   NLQ_RETURN_IF_ERROR(connection->Describe(options.wait_seconds, cancelled));
   return connection;
 }

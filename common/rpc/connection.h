@@ -4,18 +4,15 @@
 #include <string>
 
 #include "common/rpc/remote_plant.h"
-#include "common/rpc/watchdog.h"
 
 namespace nlq {
 
 // The plant at one server, for the life of one connection. It retries nothing.
 class Connection : public Plant {
  public:
-  // One attempt, of at most `options.wait_seconds`. The watchdog ends calls in
-  // flight when they are cancelled, and must outlive them.
+  // One attempt, of at most `options.wait_seconds`.
   static absl::StatusOr<std::shared_ptr<Connection>> Open(
-      const ConnectOptions& options, Watchdog& watchdog,
-      const Cancelled& cancelled);
+      const ConnectOptions& options, const Cancelled& cancelled);
 
   // The server's own address, in gRPC's form.
   virtual const std::string& peer() const = 0;

@@ -1,15 +1,14 @@
 #include "common/rpc/discovery.h"
 
 #include <grpcpp/channel.h>
-#include <grpcpp/client_context.h>
 
 #include <algorithm>
 #include <chrono>
 #include <thread>
 
 #include "common/rpc/address.h"
+#include "common/rpc/call.h"
 #include "common/rpc/channel.h"
-#include "common/rpc/wire.h"
 #include "nlq/v1/plant.grpc.pb.h"
 
 namespace nlq {
@@ -29,8 +28,7 @@ void PreferIpv4(std::set<std::string>& peers) {
 }  // namespace
 
 absl::StatusOr<std::set<std::string>> FindReplicas(
-    const ConnectOptions& options, Watchdog& watchdog,
-    const Cancelled& cancelled) {
+    const ConnectOptions& options, const Cancelled& cancelled) {
   NLQ_ASSIGN_OR_RETURN(const auto channel,
                        OpenChannel(options, Balancing::kRoundRobin));
   const auto stub = v1::Plant::NewStub(channel);
@@ -41,17 +39,14 @@ absl::StatusOr<std::set<std::string>> FindReplicas(
   std::set<std::string> peers;
   for (auto end = Clock::time_point::max();
        Clock::now() < end && std::ssize(peers) != listed;) {
-    grpc::ClientContext context;
-    SetTimeout(context, options.wait_seconds);
-    const Watchdog::Watch watch(watchdog, [&] {
-      if (cancelled()) context.TryCancel();
-    });
-    v1::DescribeResponse response;
-    const absl::Status status =
-        FromWire(stub->Describe(&context, {}, &response));
     if (cancelled()) return absl::CancelledError("cancelled");
-    if (!status.ok()) return status;
-    const auto [peer, is_new] = peers.insert(context.peer());
+    Call call(cancelled);
+    call.SetTimeout(options.wait_seconds);
+    v1::DescribeResponse response;
+    NLQ_RETURN_IF_ERROR(
+        call.Run(stub->PrepareAsyncDescribe(&call.context(), {}, &call.queue()),
+                 response));
+    const auto [peer, is_new] = peers.insert(call.context().peer());
     if (is_new) {
       end = Clock::now() + grace;
     } else if (peer == peers.begin()) {

@@ -4,14 +4,12 @@
 #include <string>
 
 #include "common/rpc/remote_plant.h"
-#include "common/rpc/watchdog.h"
 
 namespace nlq {
 
 // The addresses of the servers that now answer at `options.address`, as gRPC's
 // resolver and round robin find them.
 absl::StatusOr<std::set<std::string>> FindReplicas(
-    const ConnectOptions& options, Watchdog& watchdog,
-    const Cancelled& cancelled);
+    const ConnectOptions& options, const Cancelled& cancelled);
 
 }  // namespace nlq

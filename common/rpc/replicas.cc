@@ -120,8 +120,7 @@ absl::Status Replicas::Survey() {
   if (count() == listed) return absl::OkStatus();
   std::set<std::string> peers;
   if (listed != 1) {
-    NLQ_ASSIGN_OR_RETURN(peers,
-                         FindReplicas(options_, canceller_, is_closing_));
+    NLQ_ASSIGN_OR_RETURN(peers, FindReplicas(options_, is_closing_));
   }
   // A name's only peer may be a proxy, so keep to the name.
   if (listed <= 1 && peers.size() <= 1) {
@@ -139,8 +138,7 @@ absl::Status Replicas::Survey() {
 }
 
 absl::Status Replicas::Adopt(const ConnectOptions& options) {
-  NLQ_ASSIGN_OR_RETURN(auto connection,
-                       Connection::Open(options, canceller_, is_closing_));
+  NLQ_ASSIGN_OR_RETURN(auto connection, Connection::Open(options, is_closing_));
   const std::scoped_lock lock(mutex_);
   if (!description_) description_ = connection->description();
   if (connection->description() != *description_) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "common/rpc/connection.h"
+#include "common/rpc/watchdog.h"
 
 namespace nlq {
 
@@ -65,8 +66,6 @@ class Replicas {
   Clock::time_point lost_at_;
   absl::Status failure_;
 
-  Watchdog canceller_{std::chrono::milliseconds(50)};
-  // Apart from the canceller, since Tend waits on the network.
   Watchdog caretaker_{std::chrono::milliseconds(200)};
   int rounds_ = 0;
   std::optional<Watchdog::Watch> tending_;

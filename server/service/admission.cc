@@ -1,6 +1,8 @@
 #include "server/service/admission.h"
 
+#include <google/protobuf/io/coded_stream.h>
 #include <google/protobuf/message.h>
+#include <google/protobuf/wire_format_lite.h>
 #include <grpcpp/impl/codegen/proto_utils.h>
 
 #include "common/limits.h"
@@ -12,10 +14,40 @@ namespace {
 
 using google::protobuf::Message;
 
-absl::Status Deserialize(grpc::ByteBuffer& bytes, Message& message) {
-  return grpc::SerializationTraits<Message>::Deserialize(&bytes, &message).ok()
-             ? absl::OkStatus()
-             : BadInput("the message is not a ", message.GetTypeName());
+// A field of two bytes may take eighty once it is parsed, so they are counted
+// first. Numbers that were sent one by one are cheap, and don't count.
+bool HasFewFields(google::protobuf::io::CodedInputStream& input, int& allowed,
+                  bool is_request = true) {
+  using Format = google::protobuf::internal::WireFormatLite;
+  // In both kinds of request, the start is the only nested message.
+  constexpr uint32_t kStart =
+      Format::MakeTag(1, Format::WIRETYPE_LENGTH_DELIMITED);
+  while (const uint32_t tag = input.ReadTag()) {
+    const Format::WireType type = Format::GetTagWireType(tag);
+    if (type == Format::WIRETYPE_START_GROUP) return false;
+    if (type != Format::WIRETYPE_FIXED64 && --allowed < 0) return false;
+    if (is_request && tag == kStart) {
+      const auto outer = input.ReadLengthAndPushLimit();
+      if (!HasFewFields(input, allowed, /*is_request=*/false)) return false;
+      input.PopLimit(outer);
+    } else if (!Format::SkipField(&input, tag)) {
+      break;  // The parser stops here too.
+    }
+  }
+  return true;
+}
+
+absl::Status ExpectModest(grpc::ByteBuffer& bytes) {
+  if (bytes.Length() > kMaxMessageBytes) {
+    return PastLimit("message: the limit is ", kMaxMessageBytes, " bytes, got ",
+                     bytes.Length());
+  }
+  grpc::ProtoBufferReader reader(&bytes);
+  google::protobuf::io::CodedInputStream input(&reader);
+  int allowed = 2 * kMaxBasisTerms;
+  if (HasFewFields(input, allowed)) return absl::OkStatus();
+  return PastLimit("message: too many fields; a basis may have ",
+                   kMaxBasisTerms, " terms");
 }
 
 }  // namespace
@@ -58,23 +90,16 @@ absl::Status Admission::Ticket::Reserve(size_t bytes) {
 absl::Status Admission::Ticket::Parse(grpc::ByteBuffer& bytes,
                                       Message& message) {
   constexpr size_t kSmallBytes = 8 << 10;
-  const size_t size = bytes.Length();
-  if (size <= kSmallBytes) return Deserialize(bytes, message);
-  if (size > kMaxMessageBytes) {
-    return PastLimit("message: the limit is ", kMaxMessageBytes, " bytes, got ",
-                     size);
+  // The bytes, and arrays that double as they grow.
+  constexpr size_t kGrowth = 4;
+  if (bytes.Length() > kSmallBytes) {
+    NLQ_RETURN_IF_ERROR(ExpectModest(bytes));
+    NLQ_RETURN_IF_ERROR(Reserve(kGrowth * bytes.Length()));
   }
-  auto& parsers = admission_.parsers_;
-  const std::scoped_lock lock(
-      parsers[admission_.next_parser_++ % parsers.size()]);
-  absl::Status status = Deserialize(bytes, message);
-  if (status.ok()) status = Reserve(message.SpaceUsedLong());
-  if (!status.ok()) {
-    // Clearing it would keep the memory.
-    const std::unique_ptr<Message> empty(message.New());
-    message.GetReflection()->Swap(&message, empty.get());
-  }
-  return status;
+  return grpc::SerializationTraits<Message>::Deserialize(&bytes, &message).ok()
+             ? absl::OkStatus()
+             : BadInput("the message is cut short, or not a ",
+                        message.GetTypeName());
 }
 
 Admission::IdleWatch::IdleWatch(Admission& admission,

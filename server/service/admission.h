@@ -4,10 +4,8 @@
 #include <grpcpp/server_context.h>
 #include <grpcpp/support/byte_buffer.h>
 
-#include <array>
 #include <atomic>
 #include <chrono>
-#include <mutex>
 
 #include "common/rpc/watchdog.h"
 #include "server/service/access.h"
@@ -17,9 +15,6 @@ class Message;
 }
 
 namespace nlq {
-
-// The most memory that a byte of a hostile message takes once it is parsed.
-inline constexpr size_t kMaxParseGrowth = 40;
 
 class Admission {
  public:
@@ -76,10 +71,6 @@ class Admission {
   const double idle_seconds_;
   std::atomic<int> streams_ = 0;
   std::atomic<size_t> bytes_ = 0;
-  // A large message is parsed under one of these, since its size in memory is
-  // known only afterwards.
-  std::array<std::mutex, 4> parsers_;
-  std::atomic<size_t> next_parser_ = 0;
   Watchdog watchdog_{std::chrono::milliseconds(200)};
 };
 

@@ -6,7 +6,6 @@
 #include <atomic>
 #include <chrono>
 
-#include "common/limits.h"
 #include "common/message_size.h"
 #include "common/rpc/wire.h"
 #include "server/service/footprint.h"
@@ -174,11 +173,6 @@ absl::Status PlantService::Rollout(grpc::ServerContext& context,
   v1::RolloutRequest message;
   NLQ_RETURN_IF_ERROR(ticket.Parse(bytes, message));
   const Description& plant = plant_.description();
-  // Before the terms are copied.
-  if (message.basis_size() > kMaxBasisTerms) {
-    return PastLimit("basis: the limit is ", kMaxBasisTerms, " terms, got ",
-                     message.basis_size());
-  }
   std::vector<std::string> basis;
   const RolloutRequest request = FromWire(message, basis);
   NLQ_RETURN_IF_ERROR(Validate(request, plant));

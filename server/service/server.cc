@@ -45,6 +45,8 @@ class ReflectionGuard final : public grpc::experimental::Interceptor {
 
  private:
   absl::Status Admit() {
+    // gRPC parses these messages unchecked, and they may grow this much.
+    constexpr size_t kMaxParseGrowth = 40;
     NLQ_RETURN_IF_ERROR(ticket_.Enter(context_));
     idle_.emplace(admission_, context_);
     return ticket_.Reserve(std::min(kMaxParseGrowth * kMaxReceivedBytes,

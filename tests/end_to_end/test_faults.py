@@ -133,9 +133,9 @@ def test_a_changed_plant_stops_the_run(serve, tmp_path, address, other):
 
 
 @pytest.mark.parametrize("via", ["rollout", "step"])
-def test_a_frozen_server_is_detected(serve, tmp_path, via):
-    # Its messages are large enough to fill the sockets.
-    server = serve("sine64")
+def test_a_frozen_server_is_detected(serve, tmp_path, address, via):
+    # Its messages are large enough to fill the socket, and leave a write stuck.
+    server = serve("sine64", listen=address)
     command = [BIN / "nlq", "bench", server.address, write_policy(tmp_path, 64, 16), "--via", via]
     flags = ["--seconds", "600", "--episodes", "20000", "--frozen-after", "1", "--retry-for", "0"]
     with subprocess.Popen([*command, *flags], stderr=subprocess.PIPE, text=True) as run:
@@ -147,7 +147,7 @@ def test_a_frozen_server_is_detected(serve, tmp_path, via):
             run.kill()
             server.process.kill()
     assert status == 1
-    assert "lost the server" in errors
+    assert "it is frozen" in errors
 
 
 def test_a_slow_server_is_not_taken_for_frozen(serve, tmp_path):

@@ -1,0 +1,70 @@
+#include "common/rpc/call.h"
+
+#include <algorithm>
+#include <chrono>
+#include <thread>
+#include <utility>
+
+#include "common/rpc/wire.h"
+
+namespace nlq {
+namespace {
+
+using Clock = std::chrono::system_clock;
+constexpr auto kPollInterval = std::chrono::milliseconds(50);
+
+}  // namespace
+
+bool Call::State::Drain(Clock::time_point deadline) {
+  for (; pending > 0; --pending) {
+    void* tag = nullptr;
+    bool succeeded = false;
+    if (queue.AsyncNext(&tag, &succeeded, deadline) !=
+        grpc::CompletionQueue::GOT_EVENT) {
+      return false;
+    }
+    all_succeeded &= succeeded;
+  }
+  return true;
+}
+
+Call::Call(Cancelled cancelled)
+    : cancelled_(std::move(cancelled)), state_(std::make_unique<State>()) {}
+
+Call::~Call() {
+  if (state_->Drain(Clock::now() + kPollInterval)) return;
+  std::thread([state = std::move(state_)] {
+    state->Drain(Clock::time_point::max());
+  }).detach();
+}
+
+void Call::SetTimeout(double seconds) {
+  constexpr double kAYear = 365 * 24 * 3600;
+  context().set_deadline(
+      Clock::now() +
+      std::chrono::duration_cast<Clock::duration>(
+          std::chrono::duration<double>(std::min(seconds, kAYear))));
+}
+
+void* Call::Begin() {
+  ++state_->pending;
+  return state_.get();
+}
+
+absl::StatusOr<bool> Call::Await() {
+  while (!state_->Drain(Clock::now() + kPollInterval)) {
+    const bool expired = Clock::now() > context().deadline();
+    if (!expired && !cancelled_()) continue;
+    context().TryCancel();
+    return expired ? absl::DeadlineExceededError("no reply")
+                   : absl::CancelledError("cancelled");
+  }
+  return std::exchange(state_->all_succeeded, true);
+}
+
+absl::Status Call::AwaitStatus() {
+  NLQ_RETURN_IF_ERROR(Await().status());
+  return FromWire(state_->status);
+}
+
+}  // namespace nlq
