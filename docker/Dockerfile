@@ -1,0 +1,54 @@
+# Targets: server, server-python and learner. From the checkout's root:
+#   docker build -f docker/Dockerfile --target server -t nlq-server .
+ARG BASE=debian:bookworm-slim
+
+FROM ${BASE} AS build
+WORKDIR /src
+COPY run .
+RUN ./run deps
+COPY . .
+ENV LANG=C.UTF-8
+ARG NLQ_CMAKE
+RUN --mount=type=cache,id=nlq-ccache,target=/root/.cache/ccache \
+    cmake -S . -B build -G Ninja -DNLQ_TESTS=OFF ${NLQ_CMAKE} \
+    && cmake --build build --parallel "$(nproc)" --target nlq nlq-server \
+    && strip build/bin/nlq build/bin/nlq-server
+# The packages that hold the libraries that the programs load.
+RUN ldd build/bin/nlq build/bin/nlq-server | awk '/=>/ { print "*/" $1 }' \
+    | xargs dpkg-query --search | cut -d: -f1 | sort -u >/packages
+
+FROM ${BASE} AS runtime
+COPY --from=build /packages /usr/local/share/nlq/packages
+RUN apt-get update \
+    && xargs apt-get install -y --no-install-recommends ca-certificates \
+       </usr/local/share/nlq/packages \
+    && rm -rf /var/lib/apt/lists/* /var/cache/apt/* \
+    && useradd --uid 10001 --no-log-init --home-dir /tmp nlq \
+    && install -d -o nlq /results
+
+FROM runtime AS learner
+COPY --from=build /src/build/bin/nlq /usr/local/bin/
+USER 10001:10001
+WORKDIR /results
+ENTRYPOINT ["nlq"]
+CMD ["--help"]
+
+FROM runtime AS server
+# nlq is there for the health check.
+COPY --from=build /src/build/bin/nlq /src/build/bin/nlq-server /usr/local/bin/
+ENV NLQ_LISTEN=0.0.0.0:50051 NLQ_HEALTH_LISTEN=127.0.0.1:50052
+EXPOSE 50051
+HEALTHCHECK --interval=5s --timeout=5s --start-period=60s \
+    CMD nlq health "$NLQ_HEALTH_LISTEN"
+USER 10001:10001
+WORKDIR /plants
+ENTRYPOINT ["nlq-server"]
+CMD ["plant.yaml"]
+
+FROM server AS server-python
+USER root
+RUN apt-get update \
+    && apt-get install -y --no-install-recommends python3 python3-numpy \
+    && rm -rf /var/lib/apt/lists/* /var/cache/apt/*
+COPY server/python/nlq_plant /usr/lib/python3/dist-packages/nlq_plant
+USER 10001:10001
