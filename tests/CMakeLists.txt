@@ -26,3 +26,20 @@ if(benchmark_FOUND)
 endif()
 add_executable(bare_stream EXCLUDE_FROM_ALL bench/bare_stream.cc)
 target_link_libraries(bare_stream PRIVATE nlq_proto)
+
+# Only the threaded code, so that ThreadSanitizer needn't compile the learner.
+add_executable(threads_test EXCLUDE_FROM_ALL
+  server/threads_test.cc client/episode_runner_test.cc
+  ../client/episode_runner.cc ../client/ordered_tasks.cc)
+target_link_libraries(threads_test PRIVATE nlq_test_support GTest::gmock_main)
+
+file(GLOB fuzzers fuzz/*.cc)
+add_custom_target(fuzzers)
+foreach(source ${fuzzers})
+  cmake_path(GET source STEM name)
+  add_executable(fuzz_${name} EXCLUDE_FROM_ALL ${source})
+  target_link_libraries(fuzz_${name} PRIVATE nlq_server -fsanitize=fuzzer)
+  add_dependencies(fuzzers fuzz_${name})
+endforeach()
+target_sources(fuzz_policy_file PRIVATE ../client/policy_file.cc)
+target_link_libraries(fuzz_policy_file PRIVATE nlohmann_json::nlohmann_json)

@@ -38,8 +38,8 @@ int Serve(const std::string& listen) {
           .RegisterService(&service)
           .BuildAndStart();
   if (!server) return 1;
-  std::cout << "listening on " << listen.substr(0, listen.rfind(':') + 1) << port
-            << '\n'
+  std::cout << "listening on " << listen.substr(0, listen.rfind(':') + 1)
+            << port << '\n'
             << std::flush;
   server->Wait();
   return 0;

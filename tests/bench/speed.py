@@ -1,0 +1,215 @@
+"""Times the real programs and prints the tables of docs/benchmarks.md.
+
+Ratios are of rates measured one right after the other. Run it on an idle machine.
+"""
+
+import argparse
+import json
+import os
+import pathlib
+import re
+import shlex
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+
+sys.path.insert(0, str(pathlib.Path(__file__).resolve().parents[1] / "end_to_end"))
+
+import speed_plants
+from programs import BIN, EXAMPLES, ROOT, Server, nlq, nlq_json, run
+
+BEST = ROOT / "tests/bench/steps/best"
+SUITE = sorted(path.stem for path in EXAMPLES.glob("*.yaml"))
+REPEATS = 3
+
+
+def table(title, *columns):
+    print(f"\n### {title}\n")
+    row(*columns)
+    row(*["---"] * len(columns))
+
+
+def row(*cells):
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def rate_text(rate):
+    return f"{rate / 1e6:.3g} M" if rate >= 1e6 else f"{rate / 1e3:.3g} k"
+
+
+def median_of(measure):
+    return statistics.median(measure() for _ in range(REPEATS))
+
+
+def bench(server, policy, *flags, **options):
+    arguments = ["bench", server.address, policy, "--seconds", 1, *flags]
+    return median_of(lambda: nlq_json(*arguments, **options)["steps_per_second"])
+
+
+def example(name, **options):
+    return Server.of_plant(EXAMPLES / f"{name}.yaml", **options)
+
+
+def peak_mebibytes(server):
+    status = pathlib.Path(f"/proc/{server.process.pid}/status").read_text()
+    return round(int(re.search(r"VmHWM:\s*(\d+)", status)[1]) / 1024)
+
+
+def fastest_peer(command, name):
+    output = subprocess.check_output([*shlex.split(command.replace("{}", name))], text=True)
+    rates = {key: value for key, value in json.loads(output).items() if not isinstance(value, str)}
+    return max(rates.items(), key=lambda item: item[1])
+
+
+def rollouts(options):
+    table("Rollouts", "Plant", "Rollout", "Step", "Server MiB", "Fastest peer", "Rollout / peer")
+    ratios = []
+    for name in SUITE:
+        with example(name) as server:
+            rates = [bench(server, BEST / f"{name}.json", "--via", v) for v in ("rollout", "step")]
+            cells = [name, *map(rate_text, rates), peak_mebibytes(server)]
+        if not options.peer:
+            row(*cells, "", "")
+            continue
+        peer, peer_rate = fastest_peer(options.peer, name)
+        ratios.append(rates[0] / peer_rate)
+        row(*cells, f"{rate_text(peer_rate)} ({peer})", f"{ratios[-1]:.1f}")
+    if ratios:
+        row("geometric mean", "", "", "", "", f"{statistics.geometric_mean(ratios):.1f}")
+
+
+def latency(_):
+    table("One episode over Step", "Step", "Bare gRPC round trip", "Ratio")
+    with example("cartpole") as server, Server([BIN / "bare_stream"]) as bare:
+        step = bench(server, BEST / "cartpole.json", "--via", "step", "--episodes", 1)
+        trip = median_of(lambda: float(run("bare_stream", bare.address).stdout))
+    row(f"{1e6 / step:.1f} µs", f"{1e6 / trip:.1f} µs", f"{trip / step:.2f}")
+
+
+def learning(options):
+    table("The learner's own work", "Plant", "`learn --method paper`", "`bench`", "Share")
+    for name in ("cartpole", "sine16"):
+        policy, out = BEST / f"{name}.json", options.scratch / "paper"
+        with example(name) as server:
+            limit = bench(server, policy)
+            flags = ["--method", "paper", "--rollouts", 4096, "--iterations", 400]
+            seconds = timed(nlq, "learn", server.address, "--out", out, "--overwrite", *flags)
+        rate = json.loads((out / "policy.json").read_text())["plant_steps"] / seconds
+        row(name, rate_text(rate), rate_text(limit), f"{rate / limit:.0%}")
+
+
+def timed(function, *arguments, **options):
+    start = time.perf_counter()
+    function(*arguments, **options)
+    return time.perf_counter() - start
+
+
+def arithmetic_rate(processes):
+    loop = [sys.executable, "-c", "x = 1.0\nfor _ in range(20_000_000): x = x * 0.5 + 1"]
+    return processes / timed(
+        lambda: [each.wait() for each in [subprocess.Popen(loop) for _ in range(processes)]]
+    )
+
+
+def cores(_):
+    table("Cores", "`cartpole` on one", "On two", "Gain", "A plain loop's gain")
+    rates = []
+    for count in (1, 2):
+        allowed = sorted(os.sched_getaffinity(0))[:count]
+        pin = {"preexec_fn": lambda allowed=allowed: os.sched_setaffinity(0, allowed)}
+        with example("cartpole", **pin) as server:
+            rates.append(bench(server, BEST / "cartpole.json", **pin))
+    plain = arithmetic_rate(2) / arithmetic_rate(1)
+    row(*map(rate_text, rates), f"{rates[1] / rates[0]:.2f}", f"{plain:.2f}")
+
+
+def growth(_):
+    table("Growth, on `cartpole`", "Episodes", "Horizon", "Batch takes", "Rate", "Server MiB")
+    sizes = [(episodes, 150) for episodes in (10, 1000, 100_000, 1_000_000)]
+    for episodes, horizon in sizes + [(1024, horizon) for horizon in (10, 1000, 100_000)]:
+        with example("cartpole") as server:
+            flags = ["--episodes", episodes, "--horizon", horizon]
+            rate = bench(server, BEST / "cartpole.json", *flags)
+            batch = f"{1e3 * episodes * horizon / rate:.4g} ms"
+            row(f"{episodes:,}", f"{horizon:,}", batch, rate_text(rate), peak_mebibytes(server))
+
+
+def time_commands(path, out):
+    """What each command takes on one plant, by the row's label."""
+    policy, cells = out / "policy.json", {}
+
+    def measure(label, program, *arguments):
+        start = time.perf_counter()
+        status = run(program, *arguments, status=None, timeout=900).returncode
+        cells[label] = f"{time.perf_counter() - start:.2f} s" + f" (exit {status})" * (status != 0)
+
+    measure("`nlq-server --validate`", "nlq-server", path, "--validate")
+    with Server.of_plant(path) as server:
+        for command in ("health", "describe", "check"):
+            measure(f"`{command}`", "nlq", command, server.address)
+        for method in ("paper", "two-point", "lqr", "guided"):
+            flags = ["--method", method, "--out", out, "--overwrite"]
+            flags += ["--max-steps", 2_000_000] * (method in ("paper", "two-point"))
+            measure(f"`learn --method {method}`", "nlq", "learn", server.address, *flags)
+        for command in ("evaluate", "simulate", "diagnose"):
+            measure(f"`{command}`", "nlq", command, server.address, policy)
+        measure("`export`", "nlq", "export", policy, "--to", "c")
+        measure("`report`", "nlq", "report", out, "--out", out / "overlay.html")
+        for via in ("rollout", "step"):
+            cells[f"`bench --via {via}`"] = rate_text(bench(server, policy, "--via", via))
+    return cells
+
+
+def commands(options):
+    plants = {"`cartpole`": EXAMPLES / "cartpole.yaml", **speed_plants.write_all(options.scratch)}
+    columns = [time_commands(path, options.scratch / "run") for path in plants.values()]
+    table("Every command", "Command", *plants)
+    for label in columns[0]:
+        row(label, *[column[label] for column in columns])
+
+
+def kinds(options):
+    table("Kinds of plant, on the cart-pole", "Kind", "1 episode", "1,000 episodes")
+    for kind, command in speed_plants.cartpole_servers(options.scratch).items():
+        with Server(command) as server:
+            rates = [bench(server, BEST / "cartpole.json", "--episodes", n) for n in (1, 1000)]
+        row(kind, *map(rate_text, rates))
+    print(flush=True)
+    subprocess.run([sys.executable, ROOT / "tests/bench/fmu_speed.py"], check=True)
+
+
+def loading(options):
+    table("Loading a matrix plant", "n", "File", "Takes", "For each number")
+    for n in (64, 640):
+        path = speed_plants.write(options.scratch / "load.json", speed_plants.dense(n))
+        seconds = median_of(lambda path=path: timed(run, "nlq-server", path, "--validate"))
+        each = f"{1e6 * seconds / (2.25 * n * n):.2f} µs"
+        row(n, f"{path.stat().st_size / 1e6:.1f} MB", f"{seconds:.3f} s", each)
+
+
+def kernels(_):
+    print("\n### Kernels\n", flush=True)
+    subprocess.run([BIN / "kernel_bench", "--benchmark_min_time=0.3"], check=True)
+
+
+def main():
+    parts = (rollouts, latency, learning, cores, growth, commands, kinds, loading, kernels)
+    by_name = {part.__name__: part for part in parts}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=by_name, default=list(by_name))
+    parser.add_argument(
+        "--peer",
+        help="a command that prints a JSON object of other tools' steps a second on the example "
+        "whose name replaces {}",
+    )
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        options.scratch = pathlib.Path(scratch)
+        for name in options.only:
+            by_name[name](options)
+
+
+if __name__ == "__main__":
+    main()
