@@ -171,7 +171,7 @@ TEST(PlantFile, AStiffPlantIsRefusedWithSubstepsThatWork) {
         box, "}, ");
     const std::string error = Error(text + "}");
     ASSERT_THAT(error, HasSubstr("write 'substeps: 32'"));
-    EXPECT_TRUE(ParsePlant(text + "substeps: 32}", "").ok());
+    EXPECT_TRUE(ParsePlant(text + "substeps: 32}", "stiff.yaml").ok());
   }
 }
 
