@@ -104,19 +104,24 @@ absl::Status CheckHealth(const std::shared_ptr<grpc::Channel>& channel,
                                     : Failure("it is not serving");
 }
 
+std::optional<std::string> CertificateFault(const absl::Status& status) {
+  if (absl::StrContains(status.message(), "Peer name")) {
+    return "its certificate is for another host; give that name as --tls-name";
+  }
+  if (absl::StrContains(status.message(), "handshake failed") &&
+      absl::StrContains(LastGrpcLogLine(), "certificate verify failed")) {
+    return "its certificate has expired or isn't trusted; see --tls-ca";
+  }
+  return std::nullopt;
+}
+
 std::string ExplainUnreachable(const ConnectOptions& options,
                                const absl::Status& status) {
   static const RE2 kPreamble(".*last error: [A-Z_]+: ");
   std::string cause(status.message());
   RE2::Replace(&cause, kPreamble, "");
   if (absl::IsDeadlineExceeded(status)) return "no reply";
-  if (absl::StrContains(cause, "Peer name")) {
-    return "its certificate is for another host; give that name as --tls-name";
-  }
-  if (absl::StrContains(cause, "handshake failed") &&
-      absl::StrContains(LastGrpcLogLine(), "certificate verify failed")) {
-    return "its certificate has expired or isn't trusted; see --tls-ca";
-  }
+  if (const auto fault = CertificateFault(status)) return *fault;
   static const RE2 kHungUp(
       "(?i)handshake|socket closed|reset by peer|broken pipe");
   if (!RE2::PartialMatch(cause, kHungUp)) return cause;

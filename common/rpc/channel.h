@@ -22,6 +22,9 @@ absl::StatusOr<std::shared_ptr<grpc::Channel>> OpenChannel(
 absl::Status CheckHealth(const std::shared_ptr<grpc::Channel>& channel,
                          double seconds, const Cancelled& cancelled);
 
+// What is wrong with the server's certificate, if that is why a call failed.
+std::optional<std::string> CertificateFault(const absl::Status& status);
+
 // Why a first call on a channel failed with `status`, in a user's terms.
 std::string ExplainUnreachable(const ConnectOptions& options,
                                const absl::Status& status);

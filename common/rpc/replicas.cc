@@ -28,6 +28,9 @@ absl::Status Replicas::Open() {
   absl::Status status = Survey();
   for (milliseconds pause(5); IsUnanswered(status) && replicas_.empty();
        pause = std::min(2 * pause, milliseconds(200))) {
+    if (const auto fault = CertificateFault(status)) {
+      return Within(options_.address, absl::UnavailableError(*fault));
+    }
     if (SecondsSince(start) >= options_.wait_seconds) {
       return absl::UnavailableError(absl::StrCat(
           "no plant server answered at ", options_.address, " within ",

@@ -50,5 +50,4 @@ spec:
         - name: secrets
           secret:
             secretName: nlq
-            optional: false
             items: [{key: token, path: token}, {key: tls.crt, path: tls.crt}]

@@ -46,7 +46,7 @@ spec:
             - {name: scratch, mountPath: /tmp}
       volumes:
         - {name: plant, configMap: {name: nlq-plant}}
-        - {name: secrets, secret: {secretName: nlq, optional: false}}
+        - {name: secrets, secret: {secretName: nlq}}
         - {name: scratch, emptyDir: {}}
 ---
 # Headless, so that its name gives the learner the address of every replica.

@@ -123,6 +123,10 @@ class GrpcServer final : public Server {
     builder.SetResourceQuota(quota_);
     builder.SetMaxReceiveMessageSize(kMaxReceivedBytes);
     builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, max_calls_);
+    // A client that is cut off or frozen must not keep a rig going.
+    builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 10'000);
+    builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 20'000);
+    builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
     // gRPC would inflate a message in full before it looked at the size.
     builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_DEFLATE, false);
     builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_GZIP, false);

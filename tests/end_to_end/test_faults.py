@@ -1,18 +1,17 @@
 import concurrent.futures
 import json
-import os
 import signal
 import socket
 import subprocess
 import time
 
 import pytest
-from programs import BIN, EXAMPLES, ROOT, Server, nlq
+from programs import BIN, EXAMPLES, Server, nlq
+from python_plants import ENV
 from runs import history, learn, learning, policy
 from watching import wait_until_working
 
 PLANT = EXAMPLES / "paper3.yaml"
-ENV = {**os.environ, "PYTHONPATH": str(ROOT / "server/python")}
 FLAGS = ["--method", "two-point", "--seed", 7, "--rollouts", 512, "--iterations", 150]
 SLEEPER = """
 import time
@@ -41,10 +40,10 @@ def address(tmp_path_factory):
     return f"unix:{tmp_path_factory.mktemp('socket')}/s"
 
 
-def restart(serve, server, run, plant, how=signal.SIGKILL):
+def restart(serve, server, run, plant):
     """The learner is held meanwhile, so that it can't finish first."""
     run.send_signal(signal.SIGSTOP)
-    server.process.send_signal(how)
+    server.process.kill()
     server.process.wait()
     successor = serve(plant, listen=server.address)
     run.send_signal(signal.SIGCONT)

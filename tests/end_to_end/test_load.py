@@ -78,7 +78,7 @@ def test_memory_is_bounded_however_many_batches_are_started(serve):
             try:
                 streams.append(Stream(bare, episodes=4096))
             except grpc.RpcError as refused:
-                assert refused.details().startswith("busy: memory")  # noqa: PT017
+                assert refused.details().startswith("busy: memory")
         assert 2 < len(streams) < 40
         assert is_sanitized(server) or mebibytes(server, "VmHWM") - before < 256
         for stream in streams:

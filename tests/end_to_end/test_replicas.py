@@ -1,5 +1,4 @@
 import contextlib
-import os
 import signal
 import socket
 import socketserver
@@ -8,12 +7,12 @@ import threading
 import types
 
 import pytest
-from programs import EXAMPLES, ROOT, Server, nlq
+from programs import EXAMPLES, Server, nlq
+from python_plants import ENV
 from runs import history, learn, learning, policy
 from watching import wait_until_working
 
 PLANT = EXAMPLES / "paper3.yaml"
-ENV = {**os.environ, "PYTHONPATH": str(ROOT / "server/python")}
 FLAGS = ["--method", "two-point", "--seed", 7, "--rollouts", 512, "--iterations", 100]
 # Each episode waits until every replica has one, so only a client that keeps them all busy
 # ever finishes.

@@ -90,7 +90,9 @@ def test_every_call_but_health_needs_the_token(serve):
         assert "token is wrong" in refusal(server.address, **with_token(wrong))
     nlq("health", server.address)
     with channel(server) as bare:
-        reflect = bare.stream_stream("/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo")
+        reflect = bare.stream_stream(
+            "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo"
+        )
         list_services = b"\x3a\x00"
         for call in [
             lambda: Stream(bare),
