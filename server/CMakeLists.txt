@@ -20,7 +20,7 @@ target_compile_features(nlq_plant PUBLIC cxx_std_20)
 target_include_directories(nlq_plant
   PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/sdk/include>)
 target_link_libraries(nlq_plant PRIVATE nlq_server)
-target_link_options(nlq_plant PRIVATE LINKER:--exclude-libs,ALL LINKER:--no-undefined)
+target_link_options(nlq_plant PRIVATE LINKER:--exclude-libs,ALL)
 set_target_properties(nlq_plant PROPERTIES
   EXPORT_NAME plant
   VERSION ${PROJECT_VERSION}

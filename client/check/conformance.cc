@@ -79,7 +79,7 @@ void CheckEpisodes(const Description& plant, Probe& probe, Findings& findings) {
 
 absl::StatusOr<Findings> CheckConformance(const ConnectOptions& options,
                                           double max_latency) {
-  const absl::Status reached = Connect(options).status();
+  absl::Status reached = Connect(options).status();
   if (absl::IsUnavailable(reached) || absl::IsUnauthenticated(reached) ||
       absl::IsPermissionDenied(reached)) {
     return reached;
