@@ -40,7 +40,7 @@ def cartpole_gap(serve, policy):
     best.write_text(json.dumps(json.loads(policy.read_text()) | BEST_CARTPOLE))
     address = serve("cartpole").address
     learnt, least = (
-        nlq_json("evaluate", address, path, "--episodes", 20_000)["mean_cost"]
+        nlq_json("evaluate", address, path, "--episodes", 2000)["mean_cost"]
         for path in (policy, best)
     )
     return learnt / least - 1

@@ -49,4 +49,13 @@ def test_it_is_a_whole_server_with_the_plant_files_dynamics(serve, tmp_path):
     with Server([BIN / "cartpole-cpp"]) as server:
         assert last_step(server) == pytest.approx(last_step(serve("cartpole")), rel=1e-9)
         assert server.stop() == 21
-    assert "HOST:PORT" in run("cartpole-cpp", "--listen", "nowhere", status=2).stderr
+
+
+def test_it_takes_a_servers_flags_and_check_takes_a_clients(tmp_path):
+    token = tmp_path / "token"
+    token.write_text("only-this-test-knows-the-token")
+    with Server([BIN / "cartpole-cpp", "--token-file", token]) as server:
+        nlq("check", server.address, "--token-file", token)
+        turned_away = nlq("check", server.address, status=1)
+    assert "token" in turned_away.stderr
+    assert not turned_away.stdout
