@@ -104,7 +104,7 @@ void Replicas::DropLost() {
   if (replicas_.empty() && SecondsSince(lost_at_) > options_.retry_seconds) {
     failure_.Update(absl::UnavailableError(
         absl::StrCat(latest_loss_, "; none was back within ",
-                     options_.retry_seconds, " s")));
+                     options_.retry_seconds, " s", obstacle_)));
   }
 }
 
@@ -167,7 +167,10 @@ void Replicas::Tend() {
     for (const auto& connection : Connections()) connection->Probe(is_closing_);
   }
   if (!Review().ok()) return;
-  if (count() == 0 || rounds_ % kRoundsPerSurvey == 0) Survey().IgnoreError();
+  if (count() > 0 && rounds_ % kRoundsPerSurvey != 0) return;
+  const absl::Status status = Survey();
+  const std::scoped_lock lock(mutex_);
+  obstacle_ = status.ok() ? "" : ": " + ExplainUnreachable(options_, status);
 }
 
 }  // namespace nlq

@@ -63,6 +63,7 @@ class Replicas {
   std::condition_variable changed_;
   std::vector<std::shared_ptr<Replica>> replicas_;
   std::string latest_loss_;
+  std::string obstacle_;  // Why the latest survey failed, after a colon.
   Clock::time_point lost_at_;
   absl::Status failure_;
 

@@ -76,7 +76,7 @@ absl::Status Admission::Ticket::Enter(const grpc::ServerContextBase& context) {
 absl::Status Admission::Ticket::Reserve(size_t bytes) {
   if (bytes <= reserved_) return absl::OkStatus();
   const size_t more = bytes - reserved_;
-  if ((admission_.bytes_ += more) <= admission_.max_bytes_) {
+  if (admission_.bytes_.fetch_add(more) + more <= admission_.max_bytes_) {
     reserved_ = bytes;
     return absl::OkStatus();
   }

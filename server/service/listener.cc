@@ -12,6 +12,10 @@
 namespace nlq {
 namespace {
 
+bool IsSocket(const std::string& address) {
+  return RE2::FullMatch(address, "unix(?:-abstract)?:.+");
+}
+
 // gRPC would delete the socket of a running server, and take its place.
 bool HasListener(const std::string& path) {
   sockaddr_un address = {.sun_family = AF_UNIX};
@@ -41,19 +45,21 @@ std::string CauseOfFailure() {
 
 }  // namespace
 
+absl::Status ValidateListenAddress(const std::string& address) {
+  uint16_t port = 0;
+  if (IsSocket(address) ||
+      RE2::FullMatch(address, R"((?:\[.+\]|[^:]+):(\d+))", &port)) {
+    return absl::OkStatus();
+  }
+  return BadInput("expected HOST:PORT or unix:PATH, got '", address, "'");
+}
+
 absl::StatusOr<std::unique_ptr<grpc::Server>> Listen(
     grpc::ServerBuilder& builder, std::string& address,
     const std::shared_ptr<grpc::ServerCredentials>& credentials) {
   std::string path;
-  std::string host;
-  uint16_t asked = 0;
-  if (RE2::FullMatch(address, "unix:(?://)?(.+)", &path)) {
-    if (HasListener(path)) return CantListen(address, "Socket already in use");
-  } else if (!address.starts_with("unix-abstract:") &&
-             !RE2::FullMatch(address, R"((\[.+\]|[^:]+):(\d+))", &host,
-                             &asked)) {
-    return BadInput("expected to listen on HOST:PORT or unix:PATH, got '",
-                    address, "'");
+  if (RE2::FullMatch(address, "unix:(?://)?(.+)", &path) && HasListener(path)) {
+    return CantListen(address, "Socket already in use");
   }
   // Otherwise a second server shares a used port, and takes half its calls.
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
@@ -61,7 +67,9 @@ absl::StatusOr<std::unique_ptr<grpc::Server>> Listen(
   builder.AddListeningPort(address, credentials, &port);
   std::unique_ptr<grpc::Server> server = builder.BuildAndStart();
   if (!server) return CantListen(address, CauseOfFailure());
-  if (!host.empty()) address = absl::StrCat(host, ":", port);
+  if (!IsSocket(address)) {
+    address = absl::StrCat(address.substr(0, address.rfind(':') + 1), port);
+  }
   return server;
 }
 

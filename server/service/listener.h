@@ -9,8 +9,11 @@
 
 namespace nlq {
 
-// Starts the builder's server on HOST:PORT or unix:PATH. A port of 0 in
-// `address` is replaced by the one that was bound.
+// Bad input unless it is HOST:PORT or unix:PATH.
+absl::Status ValidateListenAddress(const std::string& address);
+
+// Starts the builder's server on a valid address. A port of 0 in it is replaced
+// by the one that was bound.
 absl::StatusOr<std::unique_ptr<grpc::Server>> Listen(
     grpc::ServerBuilder& builder, std::string& address,
     const std::shared_ptr<grpc::ServerCredentials>& credentials);

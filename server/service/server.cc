@@ -154,6 +154,12 @@ class GrpcServer final : public Server {
 
 absl::StatusOr<std::unique_ptr<Server>> Server::Start(
     Plant& plant, const ServerOptions& options) {
+  NLQ_RETURN_IF_ERROR(
+      Within("--listen", ValidateListenAddress(options.listen)));
+  if (!options.health_listen.empty()) {
+    NLQ_RETURN_IF_ERROR(Within("--health-listen",
+                               ValidateListenAddress(options.health_listen)));
+  }
   NLQ_ASSIGN_OR_RETURN(Access access, Access::Load(options));
   auto server = std::make_unique<GrpcServer>(plant, std::move(access), options);
   NLQ_RETURN_IF_ERROR(server->Open());

@@ -145,6 +145,7 @@ def test_beyond_loopback_a_token_needs_tls(serve):
         ("--tls-cert server.key --tls-key server.pem", "expected a certificate"),
         ("--tls-cert server.pem --tls-key server.pem", "expected a private key"),
         ("--token-file absent", "absent: can't be read"),
+        ("--listen nowhere", "HOST:PORT"),
         ("--listen 127.0.0.1:65536", "HOST:PORT"),
     ],
 )
