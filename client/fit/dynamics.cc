@@ -2,8 +2,11 @@
 
 #include <array>
 #include <limits>
+#include <numeric>
 
 #include "client/fit/graph_values.h"
+#include "client/fit/instruments.h"
+#include "client/fit/noise.h"
 #include "common/random.h"
 
 namespace nlq {
@@ -14,6 +17,8 @@ constexpr Index kSearchRows = 2000;
 constexpr Index kFitRows = 200'000;
 // With more rows than this, the choice of discrete or continuous time stands.
 constexpr Index kUndecidedRows = 4000;
+
+constexpr double kNoisySensor = 0.02;  // As a share of the state's scale.
 
 // The classical Runge-Kutta method.
 constexpr std::array<double, 4> kAdvance = {0, 0.5, 0.5, 1};
@@ -36,8 +41,8 @@ std::vector<Nodes> AddStages(const Description& plant, const Expansion& rate,
 
 ExpansionProblem DiscreteProblem(const Description& plant,
                                  std::span<const std::string> basis,
-                                 const Transitions& data, Index max_rows) {
-  const auto [rows, pairs] = Arrange(data, max_rows);
+                                 const Transitions& data, const Arrangement& arranged) {
+  const auto& [rows, pairs] = arranged;
   const Matrix states = Pick(data.states, rows);
   ExpansionProblem problem{
       .plant = &plant,
@@ -73,8 +78,9 @@ ExpansionProblem ContinuousProblem(ExpansionProblem problem,
   }
   for (Index k = 1; k < std::ssize(kWeights); ++k) {
     auto states = problem.points[k].leftCols(n);
-    if (rate != nullptr && stages.allFinite()) {
-      states = stages.middleCols((k - 1) * n, n);
+    if (rate != nullptr) {
+      const auto stage = stages.middleCols((k - 1) * n, n);
+      states = stage.array().isFinite().select(stage, states);
     } else {
       states += kAdvance[k] * problem.targets;
     }
@@ -118,12 +124,55 @@ double StepError(const Description& plant, const Dynamics& dynamics,
   return (error + floor).cwiseMax(1e-300).array().log().sum();
 }
 
+// [A B] at the operating point.
+Matrix Slopes(const Description& plant, const Dynamics& dynamics) {
+  return Jacobian(
+      [&](Graph& graph, const Nodes& z) { return dynamics.Add(plant, z, graph); },
+      Above(ToVector(plant.setpoint), ToVector(plant.trim)));
+}
+
+// Where there are no twins to cancel the sensors' noise: the same terms fitted
+// by instrumental variables, if that fit shows enough such noise to matter.
+Dynamics WithoutSensorBias(const Description& plant,
+                           std::span<const std::string> basis,
+                           const Transitions& data, Dynamics dynamics) {
+  const std::vector<int> rows = Arrange(data, kFitRows, /*first_time=*/1).rows;
+  if (std::ssize(rows) < 10 * dynamics.change.coefficients.cols()) {
+    return dynamics;
+  }
+  Arrangement all{std::vector<int>(data.rows())};
+  std::iota(all.rows.begin(), all.rows.end(), 0);
+  ExpansionProblem problem = DiscreteProblem(plant, basis, data, all);
+  Terms nonlinear = dynamics.change.picked;
+  for (const std::string& term : basis) nonlinear.push_back({term});
+  const RowFunction terms(plant.n() + plant.p(), [&](Graph& graph, const Nodes& z) {
+    return AddTerms(plant, nonlinear, z, graph);
+  });
+  const Matrix instruments = Instruments(
+      plant, data, rows,
+      Beside(terms(Pick(problem.points[0], rows, 1)),
+             WindowSums(data, rows, data.excitation)));
+  problem.targets = WindowSums(data, rows, problem.targets);
+  problem.filter = [&](const Matrix& columns) {
+    return Predicted(instruments, WindowSums(data, rows, columns));
+  };
+  const ExpansionFit fit = dynamics.continuous
+                               ? Converge(problem, {dynamics.change}, 3)
+                               : FitExpansion(problem, dynamics.change.picked);
+  const Dynamics unbiased{fit.expansion, dynamics.continuous};
+  const Noise noise = FitNoise(data, Residuals(plant, unbiased, data),
+                               Slopes(plant, unbiased).leftCols(plant.n()));
+  const Vector shares = noise.sensor.cwiseQuotient(StateScale(plant, data));
+  return shares.maxCoeff() > kNoisySensor ? unbiased : dynamics;
+}
+
 }  // namespace
 
-Nodes Dynamics::Add(const Description& plant, const Nodes& x, const Nodes& u,
-                    Graph& graph) const {
+Nodes Dynamics::Add(const Description& plant, const Nodes& z, Graph& graph) const {
+  const Nodes x = Slice(z, 0, plant.n());
+  const Nodes u = Slice(z, plant.n(), plant.p());
   if (continuous) return AddStages(plant, change, x, u, graph).back();
-  return graph.AddScaled(x, 1, change.Add(plant, Join(x, u), graph));
+  return graph.AddScaled(x, 1, change.Add(plant, z, graph));
 }
 
 Dynamics FitDynamics(const Description& plant,
@@ -133,7 +182,7 @@ Dynamics FitDynamics(const Description& plant,
   const Index unknowns = plant.n() + plant.p() + std::ssize(basis);
   const Index search_rows = std::max(kSearchRows, 4 * unknowns);
   const ExpansionProblem problem =
-      DiscreteProblem(plant, basis, data, search_rows);
+      DiscreteProblem(plant, basis, data, Arrange(data, search_rows));
   const bool decided = previous && data.rows() > kUndecidedRows;
   bool continuous = decided && previous->continuous;
   ExpansionFit fit = Search(problem, continuous, previous, seed);
@@ -147,17 +196,19 @@ Dynamics FitDynamics(const Description& plant,
     if (continuous) fit = std::move(other);
   }
   if (data.rows() > search_rows) {
-    const ExpansionProblem all = DiscreteProblem(plant, basis, data, kFitRows);
+    const ExpansionProblem all = DiscreteProblem(plant, basis, data, Arrange(data, kFitRows));
     fit = continuous ? Converge(all, std::move(fit), 1)
                      : FitExpansion(all, fit.expansion.picked);
   }
-  return {fit.expansion, continuous, fit.exact};
+  Dynamics dynamics{fit.expansion, continuous, fit.exact};
+  if (plant.replayable || fit.exact) return dynamics;
+  return WithoutSensorBias(plant, basis, data, std::move(dynamics));
 }
 
 Dynamics FitPlainDynamics(const Description& plant,
                           std::span<const std::string> basis,
                           const Transitions& data) {
-  return {FitExpansion(DiscreteProblem(plant, basis, data, kFitRows), {})
+  return {FitExpansion(DiscreteProblem(plant, basis, data, Arrange(data, kFitRows)), {})
               .expansion};
 }
 
@@ -165,7 +216,7 @@ Matrix Residuals(const Description& plant, const Dynamics& dynamics,
                  const Transitions& data) {
   const Index n = plant.n();
   const RowFunction step(n + plant.p(), [&](Graph& graph, const Nodes& z) {
-    return dynamics.Add(plant, Slice(z, 0, n), Slice(z, n, plant.p()), graph);
+    return dynamics.Add(plant, z, graph);
   });
   return data.next - step(Beside(data.states, Applied(plant, data.actions)));
 }
@@ -174,11 +225,7 @@ LinearFit Tangent(const Description& plant, const Dynamics& dynamics,
                   LinearFit fit) {
   const Index n = plant.n();
   const Index p = plant.p();
-  const Matrix slopes = Jacobian(
-      [&](Graph& graph, const Nodes& z) {
-        return dynamics.Add(plant, Slice(z, 0, n), Slice(z, n, p), graph);
-      },
-      Above(ToVector(plant.setpoint), ToVector(plant.trim)));
+  const Matrix slopes = Slopes(plant, dynamics);
   // A term such as sqrt(x) at 0 has no tangent, and the wider fit then serves.
   if (slopes.allFinite()) {
     fit.a = slopes.leftCols(n);

@@ -20,8 +20,8 @@ struct Dynamics {
   bool continuous = false;
   bool exact = false;  // Whether it fits to rounding, but for noise.
 
-  // The next state, for physical states `x` and applied actions `u`.
-  Nodes Add(const Description& plant, const Nodes& x, const Nodes& u,
+  // The next state, for `z`: the physical states, then the applied actions.
+  Nodes Add(const Description& plant, const Nodes& z,
             Graph& graph) const;
 };
 

@@ -16,6 +16,11 @@ constexpr double kMaxGrowth = 100;  // Of an amplitude, in one stage.
 constexpr int kMaxStages = 10;
 // A step of excitation should move a state by this share of its spread.
 constexpr double kNudge = 0.2;
+// And by this many times the fit's residual, for which it may be this many
+// times the size at which it costs as much as the states do.
+constexpr double kStandsOut = 1.2;
+constexpr double kDearest = 30;
+constexpr double kStillGrowing = 3;
 
 // Uniform excitation of this amplitude spans half of each action's range.
 Vector LargestAmplitude(const Description& plant) {
@@ -38,8 +43,10 @@ double Growth(const Description& plant, const Probe& probe, Index k) {
     const double seen = std::abs(fit.b(i, k)) * amplitude;
     const double effect = seen + doubt * fit.misfit[i];  // At most.
     if (spread[i] > 0) nudge = std::min(nudge, kNudge * spread[i] / effect);
-    if (fit.misfit[i] > 1e-7 * fit.scale[i] || seen > 0) {
-      visible = std::min(visible, fit.misfit[i] / effect);
+    if (seen > kStandsOut * fit.misfit[i]) {
+      visible = std::min(visible, kStandsOut * fit.misfit[i] / seen);
+    } else if (fit.misfit[i] > 1e-7 * fit.scale[i]) {
+      visible = std::min(visible, std::max(kStillGrowing, fit.misfit[i] / effect));
     }
   }
   const double state_cost =
@@ -50,7 +57,7 @@ double Growth(const Description& plant, const Probe& probe, Index k) {
       weight > 0 ? std::sqrt(state_cost / weight) / amplitude : kInfinity;
   double growth = spread.any() ? std::min(nudge, balance) : 1;
   if (visible < kInfinity) {
-    const double most = spread.any() ? 100 * balance : kInfinity;
+    const double most = spread.any() ? kDearest * balance : kInfinity;
     growth = std::max(growth, std::min(visible, most));
   }
   // An action with no effect and no cost gains nothing by growing.
@@ -172,7 +179,7 @@ absl::StatusOr<Probe> ProbePlant(EpisodeRunner& runner,
     amplitude.array() *= growth.array();
     probe.bursts.length = BurstLength(plant, probe);
     overshot = growth.minCoeff() < 0.03;
-    if (stage > 0 && !overshot && growth.maxCoeff() < 3) break;
+    if (stage > 0 && !overshot && growth.maxCoeff() < kStillGrowing) break;
   }
   if (probe.data.rows() <= unknowns) return TooFewSteps(runner, unknowns + 4);
   const Index missing = RowsForCrossTerms(size) - probe.data.rows();

@@ -31,9 +31,7 @@ Matrix Columns(const ExpansionProblem& problem, const Terms& terms) {
   for (Index j = 0; j < columns.cols(); ++j) {
     if (!std::isfinite(columns.col(j).squaredNorm())) columns.col(j).setZero();
   }
-  const Matrix& instruments = problem.instruments;
-  if (instruments.size() == 0) return columns;
-  return instruments * Matrix(instruments.transpose() * columns);
+  return problem.filter ? problem.filter(columns) : columns;
 }
 
 Regression Regress(const ExpansionProblem& problem, const Terms& picked) {

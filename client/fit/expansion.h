@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <string>
 #include <vector>
@@ -38,8 +39,8 @@ struct ExpansionProblem {
   std::vector<double> weights = {1};
   Matrix targets;
   Index pairs = 0;
-  // If not empty, a row of these for each target: see Instruments.
-  Matrix instruments;
+  // If set, takes the terms' values at the points to the columns to regress on.
+  std::function<Matrix(const Matrix&)> filter;
 };
 
 struct ExpansionFit {

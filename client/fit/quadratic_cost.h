@@ -18,8 +18,9 @@ struct QuadraticCost {
 };
 
 // Least squares on a row of `z` for each cost. W is diagonal unless the data
-// show cross terms.
-QuadraticCost FitQuadraticCost(const Matrix& z, const Vector& costs);
+// show cross terms. If sensors are noisy, `predicted` is what Instruments make
+// of `z`.
+QuadraticCost FitQuadraticCost(const Matrix& z, const Vector& costs, const Matrix& predicted = {});
 
 // How many rows the fit needs to try cross terms among `size` deviations, or 0
 // if there would be too many.

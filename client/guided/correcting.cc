@@ -26,8 +26,10 @@ constexpr double kPatience = 70'000;
 constexpr double kPatienceFactor = 5;
 // It is worth more while the unseen gain might be this many tolerances.
 constexpr double kAlarming = 4;
-constexpr double kAlarmFactor = 40;
-constexpr int kMaxRounds = 60;
+constexpr double kAlarmedPatience = 2e6;
+constexpr double kMostSteps = 1e12;
+constexpr double kUninformative = 0.1;  // A resolution not worth quoting.
+constexpr int kMaxRounds = 30;
 constexpr int kMaxRejections = 5;
 
 Landscape LandscapeOf(const Iteration& run, const Policy& anchor) {
@@ -80,7 +82,7 @@ absl::Status TryStep(const Iteration& run, const Landscape& landscape,
   const auto [surprise, error] = difference.estimate();
   const double gain =
       descent.gain - surprise +
-      correction.tilt.slope.dot(descent.theta - correction.theta);
+      correction.tilt.slope.mean.dot(descent.theta - correction.theta);
   const Policy before = landscape.At(correction.theta);
   const bool unsettles = !(LoopRadius(*run.model, *run.progress.iterate) < 1) &&
                          LoopRadius(*run.model, before) < 1;
@@ -101,53 +103,116 @@ absl::Status TryStep(const Iteration& run, const Landscape& landscape,
   if (!accepted) return absl::OkStatus();
   correction.theta = descent.theta;
   run.progress.best = run.progress.iterate;
-  if (std::min(gain, descent.gain) > run.options.tolerance) {
+  if (std::min(gain - error, descent.gain) > run.options.tolerance) {
     run.state.last_progress = run.runner.steps();
   }
   return absl::OkStatus();
 }
 
-// No gain has shown itself: look harder, or stop.
-void LookHarderOrStop(const Iteration& run, const GradientError& error) {
-  Correction& correction = *run.state.correction;
-  const double tolerance = run.options.tolerance;
-  if (error.resolution <= tolerance) {
-    run.progress.stop = Stop{
-        .reason = absl::StrCat("converged: the plant's own slopes leave less "
-                               "than ",
-                               Percent(tolerance), " to gain")};
-    return;
-  }
-  const double patience =
+// The most pairs that the next gradient is worth.
+Index WorthwhilePairs(const Iteration& run, const GradientError& error) {
+  double steps =
       std::max(kPatience * run.Thoroughness(),
                kPatienceFactor * static_cast<double>(run.state.last_progress));
-  const auto affordable = [&](double steps) {
-    return static_cast<double>(
-        PairsFor(run, static_cast<int64_t>(steps) - run.runner.steps()));
-  };
-  const double needed = 1.3 * error.pairs_for_unit_resolution / tolerance;
-  const bool alarmed =
-      error.resolution > kAlarming * tolerance && run.model->plant.replayable;
-  const auto pairs = static_cast<double>(correction.pairs);
-  const double next = std::min(
-      {std::max(needed, 2 * pairs), 8 * pairs,
-       affordable(alarmed ? kAlarmFactor * kPatience : patience),
-       static_cast<double>(kMaxDirectionNumbers / correction.theta.size())});
-  if (next >= 1.5 * pairs) {
-    correction.pairs = static_cast<Index>(next);
+  if (run.model->plant.replayable &&
+      error.resolution > kAlarming * run.options.tolerance) {
+    steps = std::max(steps, kAlarmedPatience * run.Thoroughness());
+  }
+  const auto bounded = static_cast<int64_t>(std::min(steps, kMostSteps));
+  return std::min(PairsFor(run, bounded - run.runner.steps()),
+                  kMaxDirectionNumbers / run.state.correction->theta.size());
+}
+
+// No gain has shown itself: look harder, or stop.
+void LookHarderOrStop(const Iteration& run, const GradientError& error) {
+  Index& pairs = run.state.correction->pairs;
+  const double tolerance = run.options.tolerance;
+  if (error.resolution <= tolerance) {
+    run.progress.stop =
+        Stop{.reason = absl::StrCat("converged: the plant's own slopes leave less than ",
+                                    Percent(tolerance), " to gain")};
+    return;
+  }
+  const double growth = std::clamp(
+      1.3 * error.pairs_for_unit_resolution / tolerance / static_cast<double>(pairs),
+      2.0, 8.0);
+  const Index next = std::min(static_cast<Index>(growth * static_cast<double>(pairs)),
+                              WorthwhilePairs(run, error));
+  if (2 * next >= 3 * pairs) {
+    pairs = next;
     return;
   }
   run.progress.stop = Stop{
       .reason = absl::StrCat(
-          "converged: more data no longer move the policy, and the plant's own "
-          "slopes show no gain, though they could miss one below ",
-          Percent(error.resolution), " (a smaller --tolerance looks harder)")};
+          "converged on the fitted model: the plant's own slopes show no gain, ",
+          error.resolution < kUninformative
+              ? "though they could miss one below " + Percent(error.resolution)
+              : "though they are too noisy to show a small one",
+          " (a smaller --tolerance looks harder)")};
 }
 
 // Whether the episodes are so far from the model's that it may have misled.
 bool ModelMisleads(const Discrepancy& found) {
   const auto [excess, error] = found.excess.estimate();
   return found.lost_first + found.lost_second > 0 || excess > 0.05 + error;
+}
+
+// The first gradient also tests the model. Returns whether the stage goes on.
+absl::StatusOr<bool> CheckModel(const Iteration& run, const GradientError& error) {
+  GuidedState& state = run.state;
+  if (!state.remodelled && run.model->plant.replayable &&
+      error.resolution > run.options.tolerance) {
+    // A better model is much cheaper than averaging out this one's errors.
+    state.remodelled = true;
+    state.correction.reset();
+    return false;
+  }
+  if (!ModelMisleads(error.discrepancy)) return true;
+  NLQ_ASSIGN_OR_RETURN(const bool go_back, StartIsBetter(run));
+  if (!go_back) return true;
+  BeginCorrecting(run, OnBasis(*run.progress.start, run.progress.best->basis,
+                               run.model->plant.n()));
+  state.correction->rounds = 1;
+  state.correction->damping = 1;
+  return false;
+}
+
+void ShortenHorizon(const Iteration& run, int horizon) {
+  run.state.time_limit = run.progress.horizon = horizon;
+  run.state.correction.reset();
+}
+
+// Steps if the tilted model shows a gain.
+absl::Status Correct(const Iteration& run, const Landscape& landscape,
+                     const GradientError& error) {
+  Correction& correction = *run.state.correction;
+  correction.tilt.slope.Update(error.slope);
+  correction.tilt.path.Update(error.path);
+  const double tolerance = run.options.tolerance;
+  Descent descent;
+  if (correction.tilt.Sum().any() || correction.damping > 0) {
+    descent = Descend(landscape, {.from = correction.theta,
+                                  .tilt = correction.tilt.Sum(),
+                                  .damping = correction.damping,
+                                  .tolerance = tolerance});
+  }
+  const bool fresh_evidence = error.slope.significant || error.path.significant;
+  if (descent.gain < tolerance / 4 ||
+      (!fresh_evidence && WorthwhilePairs(run, error) < correction.pairs)) {
+    LookHarderOrStop(run, error);
+    return absl::OkStatus();
+  }
+  NLQ_RETURN_IF_ERROR(TryStep(run, landscape, descent));
+  // The next, smaller gain has to stand out from the noise too.
+  if (error.slope.noise > descent.gain) {
+    correction.pairs = std::max(
+        correction.pairs, std::min(2 * correction.pairs, WorthwhilePairs(run, error)));
+  }
+  if (correction.rounds >= kMaxRounds || correction.rejections >= kMaxRejections) {
+    run.progress.stop = Stop{
+        .reason = "stalled: steps along the plant's slopes no longer lower its cost"};
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -158,7 +223,7 @@ void BeginCorrecting(const Iteration& run, const Policy& policy) {
   run.state.correction =
       Correction{.anchor = policy,
                  .theta = zero,
-                 .tilt = {zero, zero},
+                 .tilt = {{zero}, {zero}},
                  .pairs = std::clamp(PairsFor(run, kFirstSteps), kFewestPairs,
                                      kMostFirstPairs)};
 }
@@ -167,14 +232,11 @@ absl::Status ContinueCorrecting(const Iteration& run) {
   Progress& progress = run.progress;
   Correction& correction = *run.state.correction;
   if (correction.theta.size() == 0) {
-    progress.stop = Stop{.reason =
-                             "the plant stays at its setpoint, so there "
-                             "is no cost to lower"};
+    progress.stop = Stop{.reason = "on the fitted model, episodes either stay at the setpoint or run away"};
     return absl::OkStatus();
   }
   const Landscape landscape = LandscapeOf(run, correction.anchor);
-  const Index pairs =
-      std::min(correction.pairs, PairsFor(run, run.Spendable()));
+  const Index pairs = std::min(correction.pairs, PairsFor(run, run.Spendable()));
   if (pairs < kFewestPairs / 2) {
     return absl::OutOfRangeError("no room for another gradient");
   }
@@ -183,55 +245,21 @@ absl::Status ContinueCorrecting(const Iteration& run) {
       MeasureGradientError(run.runner, landscape, correction.theta,
                            correction.tilt, pairs, run.Seed(kGradient)));
   const Discrepancy& found = error.discrepancy;
-  if (getenv("NLQ_DEBUG"))
-    fprintf(stderr,
-            "  pairs %ld slope %.1e noise %.1e %d path %.1e noise %.1e %d "
-            "resolution %.1e excess %.1e lost %d\n",
-            pairs, error.slope.mean.squaredNorm() / 4, error.slope.noise / 4,
-            error.slope.significant, error.path.mean.squaredNorm() / 4,
-            error.path.noise / 4, error.path.significant, error.resolution,
-            found.excess.estimate().mean, found.lost_first + found.lost_second);
+  if (getenv("NLQ_DEBUG")) fprintf(stderr, "  pairs %ld slope %.1e noise %.1e %d path %.1e noise %.1e %d resolution %.1e excess %.1e lost %d\n", pairs, error.slope.mean.squaredNorm() / 4, error.slope.noise / 4, error.slope.significant, error.path.mean.squaredNorm() / 4, error.path.noise / 4, error.path.significant, error.resolution, found.excess.estimate().mean, found.lost_first + found.lost_second);
   if (found.time_limit) {
-    progress.horizon = *found.time_limit;
-    progress.cost_constant = run.model->cost.constant * progress.horizon;
-    progress.notes.push_back(absl::StrCat("the plant ends its episodes after ",
-                                          progress.horizon,
-                                          " steps, so that is the horizon"));
-    run.state.correction.reset();
+    ShortenHorizon(run, *found.time_limit);
     return absl::OkStatus();
   }
   if (found.cost.count() > 1) progress.cost = found.cost.estimate();
-  if (correction.rounds++ == 0 && ModelMisleads(found)) {
-    NLQ_ASSIGN_OR_RETURN(const bool go_back, StartIsBetter(run));
-    if (go_back) {
-      BeginCorrecting(run, OnBasis(*progress.start, progress.best->basis,
-                                   run.model->plant.n()));
-      run.state.correction->rounds = 1;
-      run.state.correction->damping = 1;
-      return absl::OkStatus();
-    }
+  if (correction.rounds++ == 0) {
+    NLQ_ASSIGN_OR_RETURN(const bool go_on, CheckModel(run, error));
+    if (!go_on) return absl::OkStatus();
   }
   if (2 * std::ssize(found.whole) < pairs) {
-    progress.stop = Stop{.reason =
-                             "too few episodes run their course to "
-                             "measure a gradient"};
+    progress.stop = Stop{.reason = "too few episodes run their course to measure a gradient"};
     return absl::OkStatus();
   }
-
-  correction.tilt.slope += error.slope.Shrunk();
-  correction.tilt.path += error.path.Shrunk();
-  const double tolerance = run.options.tolerance;
-  const bool may_step =
-      correction.rounds < kMaxRounds && correction.rejections < kMaxRejections;
-  if (may_step && (correction.tilt.Sum().any() || correction.damping > 0)) {
-    const Descent descent = Descend(landscape, {.from = correction.theta,
-                                                .tilt = correction.tilt.Sum(),
-                                                .damping = correction.damping,
-                                                .tolerance = tolerance});
-    if (descent.gain > tolerance / 4) return TryStep(run, landscape, descent);
-  }
-  LookHarderOrStop(run, error);
-  return absl::OkStatus();
+  return Correct(run, landscape, error);
 }
 
 }  // namespace nlq

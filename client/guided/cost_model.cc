@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "client/fit/graph_values.h"
+#include "client/fit/instruments.h"
 #include "common/random.h"
 
 namespace nlq {
@@ -11,6 +12,7 @@ namespace {
 
 constexpr Index kFewestRows = 200;  // To tell a shape from noisy sensors.
 constexpr Index kRows = 2000;
+constexpr Index kMaxNumbers = 4'000'000;
 constexpr int kRounds = 3;
 
 // The quadratic's least value if it is exact, and otherwise the least seen.
@@ -52,6 +54,31 @@ Expansion FitShape(const Description& plant, const Transitions& data,
   return fit.expansion;
 }
 
+// Whether noisy sensors could be what keeps the quadratic from fitting.
+bool BlurredBy(const Vector& sensor_noise, const QuadraticCost& quadratic,
+               double usual) {
+  const Vector weights = quadratic.weights.diagonal().head(sensor_noise.size());
+  const double blur = weights.cwiseAbs().dot(sensor_noise.cwiseAbs2());
+  return quadratic.residual < 20 * std::sqrt(blur * (usual + blur));
+}
+
+QuadraticCost FitThroughNoise(const Description& plant, const Transitions& data,
+                              const Vector& sensor_noise) {
+  const Index size = plant.n() + plant.p();
+  const Index most = kMaxNumbers / std::max(size, RowsForCrossTerms(size));
+  const std::vector<int> rows = Arrange(data, most, /*first_time=*/1).rows;
+  const Matrix z = Pick(Beside(Deviations(data.states, plant.setpoint),
+                               Deviations(data.actions, plant.trim)),
+                        rows);
+  const Matrix instruments = Instruments(plant, data, rows, Matrix(z.rows(), 0));
+  QuadraticCost cost =
+      FitQuadraticCost(z, Pick(data.costs, rows), Predicted(instruments, z));
+  // The square of a reading is on average that of the state, and the variance.
+  cost.level += cost.weights.diagonal().head(plant.n()).dot(sensor_noise.cwiseAbs2());
+  cost.weights.diagonal() = cost.weights.diagonal().cwiseMax(0);
+  return cost;
+}
+
 }  // namespace
 
 Node CostModel::Add(const Description& plant, const Nodes& x, const Nodes& u,
@@ -85,12 +112,15 @@ Node CostModel::Add(const Description& plant, const Nodes& x, const Nodes& u,
 }
 
 CostModel FitCost(const Description& plant, const Transitions& data,
-                  const QuadraticCost& quadratic, bool noisy_sensors,
+                  const QuadraticCost& quadratic, const Vector& sensor_noise,
                   uint64_t seed) {
   CostModel model{.quadratic = quadratic,
                   .constant = Constant(data, quadratic)};
   model.usual = data.costs.mean() - model.constant;
-  if (!quadratic.exact && !noisy_sensors && data.rows() >= kFewestRows) {
+  if (quadratic.exact || data.rows() < kFewestRows) return model;
+  if (BlurredBy(sensor_noise, quadratic, model.usual)) {
+    model.quadratic = FitThroughNoise(plant, data, sensor_noise);
+  } else {
     model.shape = FitShape(plant, data, quadratic, seed);
   }
   return model;

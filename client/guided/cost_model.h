@@ -22,10 +22,9 @@ struct CostModel {
            Graph& graph) const;
 };
 
-// `quadratic` is the fit to the same data. With `noisy_sensors`, it is all that
-// the data can support.
+// `quadratic` is the least-squares fit to the same data.
 CostModel FitCost(const Description& plant, const Transitions& data,
-                  const QuadraticCost& quadratic, bool noisy_sensors,
+                  const QuadraticCost& quadratic, const Vector& sensor_noise,
                   uint64_t seed);
 
 }  // namespace nlq

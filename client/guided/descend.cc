@@ -69,6 +69,9 @@ class Search {
     for (int pass = 0;
          pass < kMaxPasses && episodes_left_ > 0 && caution_ < kMaxCaution;
          ++pass) {
+      // A step that is mostly sampling error would only have to be undone.
+      const bool blurred = here_.gradient.squaredNorm() + problem_.tilt.squaredNorm() < 30 * here_.sampling_gap;
+      if (blurred && Enlarge()) continue;
       if (!Improve() && !Enlarge()) break;
     }
     return {.theta = theta_,

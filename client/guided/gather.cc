@@ -15,6 +15,7 @@ enum Use : uint64_t { kStarts = 10, kEpisodes, kExcitation };
 // singly.
 constexpr int64_t kManySteps = 1000;
 constexpr int64_t kFewestSteps = 150;
+constexpr double kEnoughStarts = 12'000;
 constexpr int kFewestTrials = 3;
 
 // Draws starting states, at one step each.
@@ -81,7 +82,11 @@ absl::Status GatherData(const Iteration& run) {
   const int64_t steps =
       std::min(std::max(kFewestSteps, used < kManySteps ? used * 3 / 5 : used),
                run.Spendable());
-  const int64_t draws = steps / (run.model->StartsAreVague() ? 2 : 5);
+  const auto have = static_cast<double>(run.state.data.starts.rows());
+  int64_t draws = steps / 50;
+  if (have < kEnoughStarts * run.Thoroughness()) {
+    draws = steps / (run.model->StartsAreVague() ? 2 : 5);
+  }
   const int64_t episodes = (steps - draws) / EpisodesPerTrial(plant);
   Excitation excitation = run.state.excitation;
   excitation.length = static_cast<int>(

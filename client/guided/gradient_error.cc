@@ -39,8 +39,14 @@ MeanVector MeanVector::Of(const Matrix& samples) {
   return result;
 }
 
-Vector MeanVector::Shrunk() const {
-  return (significant ? 1 - noise / mean.squaredNorm() : 0) * mean;
+void Belief::Update(const MeanVector& surprise) {
+  if (surprise.significant) {
+    noise = std::max(noise, surprise.mean.squaredNorm() - surprise.noise);
+  }
+  if (noise == 0) return;
+  const double weight = noise / (noise + surprise.noise);
+  mean += weight * surprise.mean;
+  noise *= 1 - weight;
 }
 
 absl::StatusOr<GradientError> MeasureGradientError(EpisodeRunner& runner,
@@ -65,12 +71,12 @@ absl::StatusOr<GradientError> MeasureGradientError(EpisodeRunner& runner,
   const Discrepancy& found = error.discrepancy;
   directions = Pick(directions, found.whole);
   const Vector slopes =
-      ToVector(found.differences) / (2 * radius) - directions * known.slope;
+      ToVector(found.differences) / (2 * radius) - directions * known.slope.mean;
   error.slope = MeanVector::Of(dimension * slopes.asDiagonal() * directions);
   error.path = MeanVector::Of(
       found.whole.empty()
           ? directions
-          : Matrix(found.path_errors.rowwise() - known.path.transpose()));
+          : Matrix(found.path_errors.rowwise() - known.path.mean.transpose()));
 
   // A gradient g costs |g|^2 / 4. The mean error is no larger than a single
   // episode's, which a few pairs reveal in any number of dimensions.

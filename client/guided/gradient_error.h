@@ -18,18 +18,25 @@ struct MeanVector {
 
   // `samples` has a row for each.
   static MeanVector Of(const Matrix& samples);
+};
 
-  // 0 unless the mean stands out from its noise, and then shrunk by that noise.
-  // The bias fades as samples are added.
-  Vector Shrunk() const;
+// What is believed of one part of the error.
+struct Belief {
+  Vector mean;
+  double noise = 0;  // Its expected squared error.
+
+  // `surprise` estimates the truth less `mean`. It is weighed by its noise
+  // against this one's or, if it is significant, against its own size. So the
+  // belief stays 0 until there is evidence, a bias that fades as batches grow.
+  void Update(const MeanVector& surprise);
 };
 
 // Two parts that add up to the whole error.
 struct Tilt {
-  Vector slope;  // In how cost answers a change of gains, along a given path.
-  Vector path;   // From the plant's taking other paths than the model's.
+  Belief slope;  // In how cost answers a change of gains, along a given path.
+  Belief path;   // From the plant's taking other paths than the model's.
 
-  Vector Sum() const { return slope + path; }
+  Vector Sum() const { return slope.mean + path.mean; }
 };
 
 struct GradientError {

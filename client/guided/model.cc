@@ -46,7 +46,8 @@ absl::StatusOr<Model> BuildModel(const Description& plant, Dynamics dynamics,
   model.noise =
       FitNoise(data, Residuals(plant, model.dynamics, data), model.tangent.a);
   model.cost =
-      FitCost(plant, data, linear.cost, model.noise.sensor.any(), seed);
+      FitCost(plant, data, linear.cost, model.noise.sensor, seed);
+  model.tangent.cost = model.cost.quadratic;
   model.starts = StartDistribution(data.starts, ToVector(plant.setpoint),
                                    model.noise.sensor);
   if (const auto solution = Regulate(model.tangent); solution.ok()) {
@@ -62,8 +63,7 @@ bool NeedsOffset(const Model& model) {
   const Vector next =
       RowFunction(rest.size(),
                   [&](Graph& graph, const Nodes& z) {
-                    return model.dynamics.Add(plant, Slice(z, 0, n),
-                                              Slice(z, n, plant.p()), graph);
+                    return model.dynamics.Add(plant, z, graph);
                   })(rest.transpose())
           .transpose();
   const Vector& scale = model.tangent.scale;
@@ -81,7 +81,7 @@ double LoopRadius(const Model& model, const Policy& policy) {
     const Nodes psi = AddFeatures(plant, policy.basis, x, graph).value();
     const Nodes u = graph.Shift(
         graph.Multiply(ToRows(-ToVector(policy.gains)), psi), 1, plant.trim);
-    return model.dynamics.Add(plant, x, u, graph);
+    return model.dynamics.Add(plant, Join(x, u), graph);
   };
   const Index n = plant.n();
   const RowFunction step(n, loop);

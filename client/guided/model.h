@@ -6,7 +6,7 @@
 #include "client/fit/dynamics.h"
 #include "client/fit/linear_fit.h"
 #include "client/guided/cost_model.h"
-#include "client/guided/noise.h"
+#include "client/fit/noise.h"
 #include "client/guided/starts.h"
 #include "common/policy.h"
 #include "common/status.h"

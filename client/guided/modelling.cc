@@ -34,6 +34,7 @@ constexpr int64_t kFewSteps = 4000;
 // Twins cancel noise, so what this many steps leave open is the model's form.
 constexpr double kEnoughPairedSteps = 12'000;
 constexpr Index kMaxNumbers = 1'500'000;  // In the data.
+constexpr int kRoughRounds = 4;
 constexpr int kMaxBasisRounds = 6;
 
 std::vector<std::string> GivenBasis(const Iteration& run) {
@@ -157,7 +158,10 @@ void NoteFindings(const Iteration& run) {
   const GuidedState& state = run.state;
   std::vector<std::string>& notes = run.progress.notes;
   notes.clear();
-  if (plant.horizon == 0 && !run.options.horizon) {
+  if (state.time_limit > 0) {
+    notes.push_back(absl::StrCat("the plant ends its episodes after ",
+                                 state.time_limit, " steps, so that is the horizon"));
+  } else if (plant.horizon == 0 && !run.options.horizon) {
     notes.push_back(absl::StrCat(
         "the plant publishes no horizon, so ", run.progress.horizon,
         " steps were chosen for the loop to settle in"));
@@ -239,8 +243,7 @@ absl::Status ContinueModelling(const Iteration& run) {
                                state.data, state.dynamics, run.Seed(kFit));
   NLQ_RETURN_IF_ERROR(run.Rebuild());
   // The first fits are too rough to say how fast the loop settles.
-  if (state.last_progress * 2 > run.runner.steps() &&
-      run.progress.iteration <= 4) {
+  if (run.progress.iteration <= kRoughRounds && state.time_limit == 0) {
     run.progress.horizon = ChooseHorizon(run, run.model->regulator);
   }
   const ModelOptimum optimum = Replan(run);

@@ -112,7 +112,7 @@ Simulator::Step Simulator::AddStep(Graph& graph, const Matrix& gains,
         graph.Clip(u[k], plant.action_limit.min[k], plant.action_limit.max[k]));
   }
   step.cost = model_->cost.Add(plant, step.state, u, graph);
-  step.next = model_->dynamics.Add(plant, step.state, applied, graph);
+  step.next = model_->dynamics.Add(plant, Join(step.state, applied), graph);
   const int sources = static_cast<int>(noise.process.cols());
   if (disturbed || sources > 0) {
     step.next = graph.AddScaled(

@@ -36,12 +36,13 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Expansion, plain, picked, coefficients, low,
                                    high)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Dynamics, change, continuous, exact)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Excitation, policy, amplitude, length)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Belief, mean, noise)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tilt, slope, path)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Correction, anchor, theta, tilt, pairs,
                                    damping, rounds, rejections)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GuidedState, data, dynamics, excitation,
                                    terminal_share, calm_rounds, basis_chosen,
-                                   chosen_terms, last_progress, correction)
+                                   chosen_terms, last_progress, remodelled, time_limit, correction)
 
 nlohmann::json ToJson(const GuidedState& state) { return state; }
 

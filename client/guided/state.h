@@ -35,6 +35,8 @@ struct GuidedState {
   bool basis_chosen = false;  // For --basis auto, as are the terms.
   std::vector<std::string> chosen_terms;
   int64_t last_progress = 0;  // Plant steps at the latest real gain.
+  bool remodelled = false;  // Whether the plant has rejected a model.
+  int time_limit = 0;  // The plant's own, if it is shorter than the horizon.
   std::optional<Correction> correction;
 };
 

@@ -1,4 +1,4 @@
-#include "client/guided/noise.h"
+#include "client/fit/noise.h"
 
 #include <algorithm>
 #include <cmath>
