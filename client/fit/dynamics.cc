@@ -18,8 +18,6 @@ constexpr Index kFitRows = 200'000;
 // With more rows than this, the choice of discrete or continuous time stands.
 constexpr Index kUndecidedRows = 4000;
 
-constexpr double kNoisySensor = 0.02;  // As a share of the state's scale.
-
 // The classical Runge-Kutta method.
 constexpr std::array<double, 4> kAdvance = {0, 0.5, 0.5, 1};
 constexpr std::array<double, 4> kWeights = {1. / 6, 1. / 3, 1. / 3, 1. / 6};
@@ -41,13 +39,14 @@ std::vector<Nodes> AddStages(const Description& plant, const Expansion& rate,
 
 ExpansionProblem DiscreteProblem(const Description& plant,
                                  std::span<const std::string> basis,
-                                 const Transitions& data, const Arrangement& arranged) {
+                                 const Transitions& data,
+                                 const Arrangement& arranged) {
   const auto& [rows, pairs] = arranged;
   const Matrix states = Pick(data.states, rows);
   ExpansionProblem problem{
       .plant = &plant,
       .basis = basis,
-      .points = {Beside(states, Applied(plant, Pick(data.actions, rows)))},
+      .points = {Beside(states, Pick(Effective(plant, data), rows))},
       .targets = Pick(data.next, rows) - states,
       .pairs = pairs};
   for (const std::string& deviation : DeviationExpressions(plant)) {
@@ -126,9 +125,9 @@ double StepError(const Description& plant, const Dynamics& dynamics,
 
 // [A B] at the operating point.
 Matrix Slopes(const Description& plant, const Dynamics& dynamics) {
-  return Jacobian(
-      [&](Graph& graph, const Nodes& z) { return dynamics.Add(plant, z, graph); },
-      Above(ToVector(plant.setpoint), ToVector(plant.trim)));
+  return Jacobian([&](Graph& graph,
+                      const Nodes& z) { return dynamics.Add(plant, z, graph); },
+                  Above(ToVector(plant.setpoint), ToVector(plant.trim)));
 }
 
 // Where there are no twins to cancel the sensors' noise: the same terms fitted
@@ -145,13 +144,14 @@ Dynamics WithoutSensorBias(const Description& plant,
   ExpansionProblem problem = DiscreteProblem(plant, basis, data, all);
   Terms nonlinear = dynamics.change.picked;
   for (const std::string& term : basis) nonlinear.push_back({term});
-  const RowFunction terms(plant.n() + plant.p(), [&](Graph& graph, const Nodes& z) {
-    return AddTerms(plant, nonlinear, z, graph);
-  });
-  const Matrix instruments = Instruments(
-      plant, data, rows,
-      Beside(terms(Pick(problem.points[0], rows, 1)),
-             WindowSums(data, rows, data.excitation)));
+  const RowFunction terms(plant.n() + plant.p(),
+                          [&](Graph& graph, const Nodes& z) {
+                            return AddTerms(plant, nonlinear, z, graph);
+                          });
+  const Matrix instruments =
+      Instruments(plant, data, rows,
+                  Beside(terms(Pick(problem.points[0], rows, 1)),
+                         WindowSums(data, rows, data.excitation)));
   problem.targets = WindowSums(data, rows, problem.targets);
   problem.filter = [&](const Matrix& columns) {
     return Predicted(instruments, WindowSums(data, rows, columns));
@@ -162,13 +162,13 @@ Dynamics WithoutSensorBias(const Description& plant,
   const Dynamics unbiased{fit.expansion, dynamics.continuous};
   const Noise noise = FitNoise(data, Residuals(plant, unbiased, data),
                                Slopes(plant, unbiased).leftCols(plant.n()));
-  const Vector shares = noise.sensor.cwiseQuotient(StateScale(plant, data));
-  return shares.maxCoeff() > kNoisySensor ? unbiased : dynamics;
+  return noise.blurs ? unbiased : dynamics;
 }
 
 }  // namespace
 
-Nodes Dynamics::Add(const Description& plant, const Nodes& z, Graph& graph) const {
+Nodes Dynamics::Add(const Description& plant, const Nodes& z,
+                    Graph& graph) const {
   const Nodes x = Slice(z, 0, plant.n());
   const Nodes u = Slice(z, plant.n(), plant.p());
   if (continuous) return AddStages(plant, change, x, u, graph).back();
@@ -196,7 +196,8 @@ Dynamics FitDynamics(const Description& plant,
     if (continuous) fit = std::move(other);
   }
   if (data.rows() > search_rows) {
-    const ExpansionProblem all = DiscreteProblem(plant, basis, data, Arrange(data, kFitRows));
+    const ExpansionProblem all =
+        DiscreteProblem(plant, basis, data, Arrange(data, kFitRows));
     fit = continuous ? Converge(all, std::move(fit), 1)
                      : FitExpansion(all, fit.expansion.picked);
   }
@@ -208,7 +209,8 @@ Dynamics FitDynamics(const Description& plant,
 Dynamics FitPlainDynamics(const Description& plant,
                           std::span<const std::string> basis,
                           const Transitions& data) {
-  return {FitExpansion(DiscreteProblem(plant, basis, data, Arrange(data, kFitRows)), {})
+  return {FitExpansion(
+              DiscreteProblem(plant, basis, data, Arrange(data, kFitRows)), {})
               .expansion};
 }
 
@@ -218,7 +220,7 @@ Matrix Residuals(const Description& plant, const Dynamics& dynamics,
   const RowFunction step(n + plant.p(), [&](Graph& graph, const Nodes& z) {
     return dynamics.Add(plant, z, graph);
   });
-  return data.next - step(Beside(data.states, Applied(plant, data.actions)));
+  return data.next - step(Beside(data.states, Effective(plant, data)));
 }
 
 LinearFit Tangent(const Description& plant, const Dynamics& dynamics,

@@ -21,8 +21,7 @@ struct Dynamics {
   bool exact = false;  // Whether it fits to rounding, but for noise.
 
   // The next state, for `z`: the physical states, then the applied actions.
-  Nodes Add(const Description& plant, const Nodes& z,
-            Graph& graph) const;
+  Nodes Add(const Description& plant, const Nodes& z, Graph& graph) const;
 };
 
 // The search for terms goes on from those of `previous`, a fit on the same

@@ -11,9 +11,11 @@ namespace nlq {
 namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
-constexpr double kFirstAmplitude = 1e-4;
-constexpr double kMaxGrowth = 100;  // Of an amplitude, in one stage.
-constexpr int kMaxStages = 10;
+constexpr double kFirstAmplitude = 1e-6;
+// For a plant that rests at its setpoint, and so shows no scale.
+constexpr double kUnguidedAmplitude = 1e-2;
+constexpr double kMaxGrowth = 300;  // Of an amplitude, in one stage.
+constexpr int kMaxStages = 24;
 // A step of excitation should move a state by this share of its spread.
 constexpr double kNudge = 0.2;
 // And by this many times the fit's residual, for which it may be this many
@@ -28,40 +30,71 @@ Vector LargestAmplitude(const Description& plant) {
          (4 * std::numbers::sqrt3);
 }
 
+// How far each state is from the setpoint with no help from the actions.
+Vector Spread(const Description& plant, const Probe& probe) {
+  const Vector spread =
+      ColumnRms(Deviations(probe.data.starts, plant.setpoint));
+  if (spread.any()) return spread;
+  const Vector& noise = probe.fit.noise;
+  return (noise.array() > 1e-3 * probe.fit.scale.head(plant.n()).array())
+      .select(noise, 0);
+}
+
 // By what factor action k's excitation should change: to nudge the states or to
 // cost as much as they do, whichever is less, unless noise would then bury it.
 double Growth(const Description& plant, const Probe& probe, Index k) {
   const LinearFit& fit = probe.fit;
   const Index n = plant.n();
   const double amplitude = probe.bursts.amplitude[k];
-  const Matrix starts = Deviations(probe.data.starts, plant.setpoint);
-  const Vector spread = ColumnRms(starts);
-  const double doubt = 2 / std::sqrt(static_cast<double>(probe.data.rows()));
-  double nudge = kInfinity;
-  double visible = kInfinity;
-  for (Index i = 0; i < n; ++i) {
-    const double seen = std::abs(fit.b(i, k)) * amplitude;
-    const double effect = seen + doubt * fit.misfit[i];  // At most.
-    if (spread[i] > 0) nudge = std::min(nudge, kNudge * spread[i] / effect);
-    if (seen > kStandsOut * fit.misfit[i]) {
-      visible = std::min(visible, kStandsOut * fit.misfit[i] / seen);
-    } else if (fit.misfit[i] > 1e-7 * fit.scale[i]) {
-      visible = std::min(visible, std::max(kStillGrowing, fit.misfit[i] / effect));
-    }
-  }
+  const Vector spread = Spread(plant, probe);
+  if (!spread.any()) return kUnguidedAmplitude / amplitude;
   const double state_cost =
       std::max(fit.cost.weights.diagonal().head(n).dot(spread.cwiseAbs2()),
                10 * fit.cost.residual);
   const double weight = fit.cost.weights(n + k, n + k);
   const double balance =
       weight > 0 ? std::sqrt(state_cost / weight) / amplitude : kInfinity;
-  double growth = spread.any() ? std::min(nudge, balance) : 1;
-  if (visible < kInfinity) {
-    const double most = spread.any() ? kDearest * balance : kInfinity;
-    growth = std::max(growth, std::min(visible, most));
+  const double search = balance > 100 ? 3 * kStillGrowing : kStillGrowing;
+  const double doubt = 2 / std::sqrt(static_cast<double>(probe.data.rows()));
+  double nudge = kInfinity;
+  double visible = kInfinity;
+  for (Index i = 0; i < n; ++i) {
+    const double misfit = fit.misfit[i];
+    const double seen = std::abs(fit.b(i, k)) * amplitude;
+    if (spread[i] > 0) {
+      nudge = std::min(nudge, kNudge * spread[i] / (seen + doubt * misfit));
+    }
+    // What twins leave is the actions' own doing, and grows along with them.
+    if (plant.replayable && misfit > kNudge * spread[i]) continue;
+    if (seen > kStandsOut * misfit) {
+      visible = std::min(visible, kStandsOut * misfit / seen);
+    } else if (misfit > 1e-7 * fit.scale[i]) {
+      visible = std::min(visible, search);
+    }
   }
-  // An action with no effect and no cost gains nothing by growing.
-  return growth > 0 && growth < kInfinity ? growth : 1;
+  const double growth = std::min(nudge, balance);
+  // An action with neither effect nor cost gains nothing by growing for ever.
+  if (growth == kInfinity) return std::max(1.0, 1 / amplitude);
+  if (visible == kInfinity) return growth;
+  return std::max(growth, std::min(visible, kDearest * balance));
+}
+
+// Fits the data, with each action taking effect a step late if that fits far
+// better.
+absl::Status Refit(const Description& plant, std::span<const std::string> basis,
+                   Probe& probe) {
+  probe.data.delayed = false;
+  NLQ_ASSIGN_OR_RETURN(probe.fit, FitLinear(plant, basis, probe.data));
+  if (probe.fit.exact) return absl::OkStatus();
+  probe.data.delayed = true;
+  NLQ_ASSIGN_OR_RETURN(const LinearFit late,
+                       FitLinear(plant, basis, probe.data));
+  const Eigen::ArrayXd floor = 1e-9 * late.scale.head(plant.n());
+  const Eigen::ArrayXd ratio =
+      (late.misfit.array() + floor) / (probe.fit.misfit.array() + floor);
+  probe.data.delayed = ratio.minCoeff() < 0.5 && ratio.maxCoeff() < 1.1;
+  if (probe.data.delayed) probe.fit = late;
+  return absl::OkStatus();
 }
 
 // Long enough for the actions to reach every state, but too short for an
@@ -74,6 +107,10 @@ int BurstLength(const Description& plant, const Probe& probe) {
       SpectralRadius(probe.fit.a - probe.fit.b * gains.leftCols(plant.n()));
   const double safe = radius > 1 ? std::log(3) / std::log(radius) : kInfinity;
   const int reach = plant.n() / plant.p() + 3;
+  // If the starts don't span the states, only longer bursts can.
+  const Matrix& starts = probe.data.starts;
+  const Matrix varied = starts.rowwise() - starts.row(0);
+  if (InverseRoot(Gram(varied), 1e-8).cols() < plant.n()) return reach;
   return static_cast<int>(std::clamp<double>(safe, 2, reach));
 }
 
@@ -107,7 +144,9 @@ absl::StatusOr<Experiment> RunExcited(EpisodeRunner& runner,
   Experiment experiment{.horizon = excitation.length,
                         .paired = plant.replayable};
   std::vector<double>& added = experiment.excitation;
-  added.resize(repeated.size() * excitation.length * plant.p());
+  if (excitation.amplitude.any()) {
+    added.resize(repeated.size() * excitation.length * plant.p());
+  }
   FillUniform(seed, added);
   const Vector half_width = std::numbers::sqrt3 * excitation.amplitude.cwiseMin(
                                                       LargestAmplitude(plant));
@@ -153,11 +192,10 @@ absl::StatusOr<Probe> ProbePlant(EpisodeRunner& runner,
   const Vector largest = LargestAmplitude(plant);
   const Policy open_loop{
       .gains = std::vector<double>(plant.states.size() * plant.p())};
+  const Vector first =
+      kFirstAmplitude * ToVector(plant.trim).cwiseAbs().cwiseMax(1);
   Probe probe{
-      .bursts = {
-          start.value_or(open_loop),
-          (largest.array() < kInfinity).select(largest / 30, kFirstAmplitude),
-          2}};
+      .bursts = {start.value_or(open_loop), first.cwiseMin(largest / 100), 2}};
   Vector& amplitude = probe.bursts.amplitude;
   bool overshot = false;  // The data so far are from much too far out.
   for (int stage = 0; stage < kMaxStages; ++stage) {
@@ -166,11 +204,12 @@ absl::StatusOr<Probe> ProbePlant(EpisodeRunner& runner,
     NLQ_RETURN_IF_ERROR(
         Explore(runner, probe.bursts, rows, DeriveSeed(seed, stage), fresh));
     if (fresh.rows() <= unknowns) {
+      if (runner.steps_left() < 4 * rows) break;
       amplitude /= kMaxGrowth;
       continue;
     }
     probe.data = std::move(fresh);
-    NLQ_ASSIGN_OR_RETURN(probe.fit, FitLinear(plant, basis, probe.data));
+    NLQ_RETURN_IF_ERROR(Refit(plant, basis, probe));
     Vector growth(plant.p());
     for (Index k = 0; k < plant.p(); ++k) {
       growth[k] = std::min(
@@ -178,7 +217,7 @@ absl::StatusOr<Probe> ProbePlant(EpisodeRunner& runner,
     }
     amplitude.array() *= growth.array();
     probe.bursts.length = BurstLength(plant, probe);
-    overshot = growth.minCoeff() < 0.03;
+    overshot = growth.minCoeff() < 0.1;
     if (stage > 0 && !overshot && growth.maxCoeff() < kStillGrowing) break;
   }
   if (probe.data.rows() <= unknowns) return TooFewSteps(runner, unknowns + 4);
@@ -186,7 +225,7 @@ absl::StatusOr<Probe> ProbePlant(EpisodeRunner& runner,
   if (!probe.fit.cost.exact && missing > 0) {
     NLQ_RETURN_IF_ERROR(Explore(runner, probe.bursts, missing,
                                 DeriveSeed(seed, kMaxStages), probe.data));
-    NLQ_ASSIGN_OR_RETURN(probe.fit, FitLinear(plant, basis, probe.data));
+    NLQ_RETURN_IF_ERROR(Refit(plant, basis, probe));
   }
   return probe;
 }

@@ -18,7 +18,7 @@ namespace nlq {
 // Random actions, added to a policy's and kept within the action limits.
 struct Excitation {
   Policy policy;
-  Vector amplitude;  // The root mean square for each action.
+  Vector amplitude;  // The root mean square for each action; all 0 for none.
   int length = 0;    // Steps in an episode.
 };
 

@@ -44,9 +44,9 @@ absl::Status WithLikelyCause(const absl::Status& failure,
                              const Transitions& data) {
   const Dynamics dynamics = FitDynamics(plant, basis, data, std::nullopt, 0);
   return Failure(
-      failure.message(), ". ",
+      failure.message(), "; ",
       DiagnoseMemory(plant, data, Residuals(plant, dynamics, data))
-          .value_or("Check that the actions can move every unstable state, and "
+          .value_or("check that the actions can move every unstable state, and "
                     "that their limits are wide enough for the starting "
                     "states; or give a policy that works with --start"));
 }

@@ -6,14 +6,15 @@ Matrix Instruments(const Description& plant, const Transitions& data,
                    const std::vector<int>& rows, const Matrix& more) {
   constexpr double kMemory = 0.8;
   const Matrix z = Beside(Deviations(data.states, plant.setpoint),
-                          Deviations(Applied(plant, data.actions), plant.trim));
+                          Deviations(Effective(plant, data), plant.trim));
   // A fading sum of the past averages the sensors' noise.
   Matrix past = Matrix::Zero(z.rows(), z.cols());
   for (Index row = 1; row < z.rows(); ++row) {
     if (data.times[row] == 0) continue;
     past.row(row) = kMemory * past.row(row - 1) + z.row(row - 1);
   }
-  Matrix all = Beside(Pick(Beside(past, data.excitation), rows), Pick(z, rows, 1));
+  Matrix all =
+      Beside(Pick(Beside(past, data.excitation), rows), Pick(z, rows, 1));
   all = Beside(Beside(all, more), Matrix::Ones(all.rows(), 1));
   return all * InverseRoot(Gram(all), 1e-10);
 }

@@ -17,7 +17,8 @@ Matrix Instruments(const Description& plant, const Transitions& data,
                    const std::vector<int>& rows, const Matrix& more);
 
 // For each of `rows`, the sum of `values` over it and the next few steps of its
-// episode. A state's changes add up over them, while its sensor's errors cancel.
+// episode. A state's changes add up over them, while its sensor's errors
+// cancel.
 Matrix WindowSums(const Transitions& data, const std::vector<int>& rows,
                   const Matrix& values);
 

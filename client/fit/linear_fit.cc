@@ -10,10 +10,26 @@ namespace nlq {
 namespace {
 
 constexpr Index kMaxRows = 20'000;
+constexpr Index kCostRows = 4000;
 
-// Copies of the cost fit's rows cost more than they tell.
-Index CostRows(Index size) {
-  return std::max<Index>(4000, RowsForCrossTerms(size) * 5 / 4);
+// Most plants charge for the action as requested, but Gymnasium's clip it
+// first.
+QuadraticCost FitCharges(const Description& plant, const Transitions& data) {
+  const Index most =
+      std::max(kCostRows, RowsForCrossTerms(plant.n() + plant.p()) * 5 / 4);
+  const std::vector<int> rows = Arrange(data, most).rows;
+  const Matrix states = Deviations(Pick(data.states, rows), plant.setpoint);
+  const auto fit = [&](const Matrix& actions) {
+    return FitQuadraticCost(Beside(states, Deviations(actions, plant.trim)),
+                            Pick(data.costs, rows));
+  };
+  const Matrix requested = Pick(data.actions, rows);
+  const Matrix applied = Applied(plant, requested);
+  QuadraticCost cost = fit(requested);
+  if (cost.exact || applied == requested) return cost;
+  QuadraticCost clipped = fit(applied);
+  clipped.on_applied = true;
+  return clipped.residual < cost.residual ? clipped : cost;
 }
 
 }  // namespace
@@ -37,7 +53,7 @@ absl::StatusOr<LinearFit> FitLinear(const Description& plant,
     }
   }
   const Matrix applied =
-      Deviations(Applied(plant, Pick(data.actions, rows)), plant.trim);
+      Deviations(Pick(Effective(plant, data), rows), plant.trim);
   // The constant keeps a drift out of A, where the basis doesn't.
   const Matrix columns =
       Beside(Beside(applied, features), Matrix::Ones(states.rows(), 1));
@@ -45,19 +61,17 @@ absl::StatusOr<LinearFit> FitLinear(const Description& plant,
                               columns.cols());
   const Matrix& found = regression.coefficients();
 
-  const Matrix z = Beside(Deviations(data.states, plant.setpoint),
-                          Deviations(data.actions, plant.trim));
-  const std::vector<int> cost_rows = Arrange(data, CostRows(n + p)).rows;
   const Vector action_scale = ColumnRms(applied);
   return LinearFit{
       .a = found.middleCols(p, n) + Matrix::Identity(n, n),
       .b = found.leftCols(p),
       .c = found.middleCols(p + n, d),
-      .cost = FitQuadraticCost(Pick(z, cost_rows), Pick(data.costs, cost_rows)),
+      .cost = FitCharges(plant, data),
       .scale =
           Above(StateScale(plant, data),
                 Vector((action_scale.array() > 0).select(action_scale, 1))),
       .misfit = regression.misfit(),
+      .noise = regression.noise(),
       .exact = regression.exact()};
 }
 

@@ -18,7 +18,8 @@ struct LinearFit {
   QuadraticCost cost;
   Vector scale;   // Of each state, then of each action.
   Vector misfit;  // Each state's error in predicting what an action changes.
-  bool exact = false;  // Whether that is down to rounding.
+  Vector noise;   // And in predicting the state itself.
+  bool exact = false;  // Whether the misfit is down to rounding.
 };
 
 absl::StatusOr<LinearFit> FitLinear(const Description& plant,

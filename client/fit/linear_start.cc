@@ -126,10 +126,14 @@ absl::StatusOr<LinearStart> FindLinearStart(EpisodeRunner& runner,
                     .action_curvature = ToRows(solution.curvature),
                     .horizon = options.horizon.value_or(
                         plant.horizon > 0 ? plant.horizon : settling)};
+  if (probe.data.delayed) {
+    start.notes.emplace_back(
+        "the action is delayed by a step, which K^lin leaves out");
+  }
   // K^lin won't be used, so a rig needn't be made to run it.
   if (options.start && options.method != "lqr") return start;
   // On a plant that is exactly linear, the Riccati equation is the proof.
-  if (probe.fit.exact && basis.empty() &&
+  if (probe.fit.exact && basis.empty() && !probe.data.delayed &&
       plant.action_limit == Bounds::Unlimited(plant.p())) {
     return start;
   }

@@ -18,6 +18,11 @@ constexpr double kLeft = 0.5;
 std::optional<std::string> DiagnoseMemory(const Description& plant,
                                           const Transitions& data,
                                           const Matrix& residuals) {
+  if (data.delayed) {
+    return "the action is delayed by a step, which a policy on the states "
+           "alone "
+           "can't make up for: report the previous action as a state";
+  }
   const Arrangement arranged = Arrange(data, kMaxRows, /*first_time=*/1);
   const std::vector<int>& rows = arranged.rows;
   if (std::ssize(rows) < 6 * (plant.n() + plant.p()) ||
@@ -25,7 +30,7 @@ std::optional<std::string> DiagnoseMemory(const Description& plant,
     return std::nullopt;
   }
   const Matrix states = Deviations(data.states, plant.setpoint);
-  const Matrix actions = Deviations(Applied(plant, data.actions), plant.trim);
+  const Matrix actions = Deviations(Effective(plant, data), plant.trim);
   Matrix columns = Matrix::Ones(std::ssize(rows), 1);
   const auto misfit_with = [&](const Matrix& more) {
     columns = Beside(columns, more);
@@ -34,21 +39,17 @@ std::optional<std::string> DiagnoseMemory(const Description& plant,
         .misfit();
   };
   const Vector now = misfit_with(Pick(Beside(states, actions), rows));
-  const Vector with_action = misfit_with(Pick(actions, rows, 1));
-  const Vector with_state = misfit_with(Pick(states, rows, 1));
+  const Vector with_past = misfit_with(Pick(Beside(states, actions), rows, 1));
   const Vector change = ColumnRms(Pick(data.next - data.states, rows));
   for (int i = 0; i < plant.n(); ++i) {
-    if (!(now[i] > kMatters * change[i] && with_state[i] < kLeft * now[i])) {
-      continue;
+    if (now[i] > kMatters * change[i] && with_past[i] < kLeft * now[i]) {
+      return absl::StrCat("'", plant.states[i],
+                          "' depends on the step before. The likely cause is a "
+                          "state that isn't "
+                          "measured, such as a speed or an actuator's lag, or "
+                          "a delayed action: "
+                          "report that state, or the previous action, too");
     }
-    const bool delay =
-        with_action[i] < 0.1 * now[i] || with_action[i] < 2 * with_state[i];
-    return absl::StrCat(
-        "'", plant.states[i], "' depends on the step before, so the likely ",
-        delay ? "cause is an action that is delayed by a step; report the "
-                "previous action as a state"
-              : "cause is a state that isn't measured, such as a speed or an "
-                "actuator's lag or delay; report it too");
   }
   return std::nullopt;
 }

@@ -8,6 +8,22 @@ namespace {
 
 constexpr Index kMaxRows = 50'000;
 constexpr double kSignificant = 4;  // Standard errors.
+// Shares of a state's spread from which its sensor's error is worth simulating,
+// and from which it misleads a plain fit.
+constexpr double kPerceptible = 1e-3;
+constexpr double kBlurring = 0.02;
+
+// Zeroes residuals too large to be noise, such as those of an angle that wraps.
+Matrix Tame(Matrix residuals) {
+  for (auto column : residuals.colwise()) {
+    Vector sizes =
+        column.array().isFinite().select(column.cwiseAbs(), INFINITY);
+    const auto upper = sizes.begin() + sizes.size() * 9 / 10;
+    std::nth_element(sizes.begin(), upper, sizes.end());
+    column = (column.array().abs() < 6 * *upper).select(column, 0);
+  }
+  return residuals;
+}
 
 }  // namespace
 
@@ -15,11 +31,9 @@ Noise FitNoise(const Transitions& data, const Matrix& residuals,
                const Matrix& a) {
   const Index n = a.rows();
   const Arrangement arranged = Arrange(data, kMaxRows, /*first_time=*/1);
-  Matrix now = Pick(residuals, arranged.rows);
-  Matrix before = Pick(residuals, arranged.rows, 1);
-  // Rows on which the model overflows say nothing about noise.
-  now = now.array().isFinite().select(now, 0);
-  before = before.array().isFinite().select(before, 0);
+  const Matrix tamed = Tame(residuals);
+  const Matrix now = Pick(tamed, arranged.rows);
+  const Matrix before = Pick(tamed, arranged.rows, 1);
   const auto rows = static_cast<double>(std::max<Index>(1, now.rows()));
   const double independent = rows - static_cast<double>(arranged.pairs);
   const Matrix covariance = Gram(now) / rows;
@@ -37,11 +51,21 @@ Noise FitNoise(const Transitions& data, const Matrix& residuals,
         (now * path.cwiseProduct(inverse)).cwiseProduct(before.col(j));
     const double error =
         products.norm() / std::sqrt(rows * independent) / path.squaredNorm();
-    if (variance > kSignificant * error) {
+    const double spread =
+        std::sqrt((data.states.col(j).array() - data.states.col(j).mean())
+                      .square()
+                      .mean());
+    if (variance > kSignificant * error &&
+        std::sqrt(variance) > kPerceptible * spread) {
       noise.sensor[j] = std::sqrt(std::min(variance, covariance(j, j)));
+      noise.blurs = noise.blurs || noise.sensor[j] > kBlurring * spread;
     }
     // Residuals that persist are the model's own error, and don't average out.
     const double persistence = lagged(j, j) * inverse[j] * inverse[j];
+    const double change = (data.next.col(j) - data.states.col(j)).norm() /
+                          std::sqrt(static_cast<double>(data.rows()));
+    noise.strong =
+        noise.strong || (persistence < 0.3 && size[j] > kBlurring * change);
     noise.drift_doubt[j] =
         size[j] * (6 / std::sqrt(independent) + 2 * std::max(0.0, persistence));
   }

@@ -9,6 +9,8 @@ namespace nlq {
 struct Noise {
   Matrix process;  // n x r: times r standard normals, it is added to the state.
   Vector sensor;   // The standard deviation of each reported state's error.
+  bool strong = false;  // Whether it is random, and more than a trace.
+  bool blurs = false;   // Whether any is large enough to mislead a plain fit.
   // For each state, how large a steady push could hide in the residuals.
   Vector drift_doubt;
 };

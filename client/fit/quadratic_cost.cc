@@ -37,14 +37,16 @@ Candidate Fit(const Matrix& z, const Matrix& predicted, const Vector& costs,
   const Index size = z.cols();
   Products products;
   for (Index i = 0; i < size; ++i) {
-    for (Index j = cross_terms ? 0 : i; j <= i; ++j) products.emplace_back(i, j);
+    for (Index j = cross_terms ? 0 : i; j <= i; ++j)
+      products.emplace_back(i, j);
   }
   const Index count = std::ssize(products);
   const Matrix seen = Columns(z, products);
   Matrix columns = seen;
   if (predicted.size() > 0) {
     const Matrix instruments = Columns(predicted, products);
-    columns = Predicted(instruments * InverseRoot(Gram(instruments), 1e-10), seen);
+    columns =
+        Predicted(instruments * InverseRoot(Gram(instruments), 1e-10), seen);
   }
   Vector scale = columns.colwise().norm();
   scale = (scale.array() > 0).select(scale.cwiseInverse(), 0);
@@ -73,12 +75,8 @@ Candidate Fit(const Matrix& z, const Matrix& predicted, const Vector& costs,
 
 }  // namespace
 
-Vector QuadraticCost::At(const Matrix& z) const {
-  return ((z * weights).cwiseProduct(z).rowwise().sum() + z * slope).array() +
-         level;
-}
-
-QuadraticCost FitQuadraticCost(const Matrix& z, const Vector& costs, const Matrix& predicted) {
+QuadraticCost FitQuadraticCost(const Matrix& z, const Vector& costs,
+                               const Matrix& predicted) {
   const Candidate diagonal = Fit(z, predicted, costs, /*cross_terms=*/false);
   const Index needed = RowsForCrossTerms(z.cols());
   if (diagonal.cost.exact || needed == 0 || z.rows() < needed) {

@@ -13,14 +13,14 @@ struct QuadraticCost {
   double residual = 0;  // The root mean square error of the fit.
   bool exact = false;   // Whether that is down to rounding.
 
-  // The cost of each row of `z`.
-  Vector At(const Matrix& z) const;
+  bool on_applied = false;  // Whether u is the action as clipped by the plant.
 };
 
 // Least squares on a row of `z` for each cost. W is diagonal unless the data
 // show cross terms. If sensors are noisy, `predicted` is what Instruments make
 // of `z`.
-QuadraticCost FitQuadraticCost(const Matrix& z, const Vector& costs, const Matrix& predicted = {});
+QuadraticCost FitQuadraticCost(const Matrix& z, const Vector& costs,
+                               const Matrix& predicted = {});
 
 // How many rows the fit needs to try cross terms among `size` deviations, or 0
 // if there would be too many.

@@ -51,8 +51,25 @@ std::vector<int> UsableSteps(const Experiment& experiment,
   return usable;
 }
 
-std::vector<bool> Jumps(const Transitions& data) {
-  std::vector<bool> jumps(data.rows());
+// Rows from early rounds that lie far beyond where the loop now goes.
+std::vector<bool> Strays(const Transitions& data) {
+  constexpr Index kFewestRows = 500;  // To know the range by.
+  std::vector<bool> strays(data.rows());
+  if (data.rows() < 2 * kFewestRows) return strays;
+  const auto recent = data.states.bottomRows(data.rows() / 2);
+  const Vector low = recent.colwise().minCoeff();
+  const Vector high = recent.colwise().maxCoeff();
+  for (Index row = 0; row < data.rows() / 2; ++row) {
+    const Vector x = data.states.row(row);
+    strays[row] =
+        ((x - high).cwiseMax(low - x).array() > (high - low).array() / 2).any();
+  }
+  return strays;
+}
+
+// Strays, and jumps across a state's whole range.
+std::vector<bool> Outliers(const Transitions& data) {
+  std::vector<bool> outliers = Strays(data);
   for (Index i = 0; i < data.states.cols(); ++i) {
     const Vector change = (data.next.col(i) - data.states.col(i)).cwiseAbs();
     const double range =
@@ -66,10 +83,10 @@ std::vector<bool> Jumps(const Transitions& data) {
       continue;
     }
     for (Index row = 0; row < data.rows(); ++row) {
-      if (change[row] > 0.8 * range) jumps[row] = true;
+      if (change[row] > 0.8 * range) outliers[row] = true;
     }
   }
-  return jumps;
+  return outliers;
 }
 
 }  // namespace
@@ -148,6 +165,15 @@ Matrix Applied(const Description& plant, const Matrix& actions) {
   return applied;
 }
 
+Matrix Effective(const Description& plant, const Transitions& data) {
+  Matrix actions = Applied(plant, data.actions);
+  for (Index row = data.rows() - 1; row >= 0 && data.delayed; --row) {
+    actions.row(row) = data.times[row] > 0 ? Vector(actions.row(row - 1))
+                                           : ToVector(plant.trim);
+  }
+  return actions;
+}
+
 Vector StateScale(const Description& plant, const Transitions& data) {
   const Vector scale =
       ColumnRms(Deviations(data.starts, plant.setpoint))
@@ -156,7 +182,7 @@ Vector StateScale(const Description& plant, const Transitions& data) {
 }
 
 Arrangement Arrange(const Transitions& data, Index max_rows, int first_time) {
-  const std::vector<bool> jumps = Jumps(data);
+  const std::vector<bool> outliers = Outliers(data);
   const double share =
       static_cast<double>(max_rows) / static_cast<double>(data.rows());
   std::vector<int> firsts;
@@ -164,8 +190,8 @@ Arrangement Arrange(const Transitions& data, Index max_rows, int first_time) {
   std::vector<int> singles;
   for (int row = 0; row < data.rows(); ++row) {
     int twin = data.twins[row];
-    if (twin >= 0 && jumps[twin]) twin = -1;
-    if (jumps[row] || data.times[row] < first_time) continue;
+    if (twin >= 0 && outliers[twin]) twin = -1;
+    if (outliers[row] || data.times[row] < first_time) continue;
     // The golden ratio thins evenly, whatever the length of the episodes.
     if (std::fmod(row * std::numbers::phi, 1) >= share) continue;
     if (twin < 0) {

@@ -23,6 +23,8 @@ struct Transitions {
   Matrix starts;  // Independent draws of the starting state.
   Matrix exits;   // The states in which the plant terminated an episode.
 
+  bool delayed = false;  // Whether an action takes effect a step late.
+
   Index rows() const { return std::ssize(times); }
 };
 
@@ -49,6 +51,9 @@ Matrix StartsOf(const Experiment& experiment);
 // `actions` as the plant applies them: within its limits.
 Matrix Applied(const Description& plant, const Matrix& actions);
 
+// For each row, the applied action that moves its state.
+Matrix Effective(const Description& plant, const Transitions& data);
+
 // For each state, its typical distance from the setpoint, which is positive.
 Vector StateScale(const Description& plant, const Transitions& data);
 
@@ -60,7 +65,8 @@ struct Arrangement {
 };
 
 // About `max_rows` at most, of the steps from time `first_time` on. A jump
-// across a state's whole range, as when an angle wraps, is left out.
+// across a state's whole range, as when an angle wraps, is left out, as is an
+// early step far from all later ones.
 Arrangement Arrange(const Transitions& data, Index max_rows,
                     int first_time = 0);
 

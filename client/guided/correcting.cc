@@ -28,7 +28,7 @@ constexpr double kPatienceFactor = 5;
 constexpr double kAlarming = 4;
 constexpr double kAlarmedPatience = 2e6;
 constexpr double kMostSteps = 1e12;
-constexpr double kUninformative = 0.1;  // A resolution not worth quoting.
+constexpr double kUninformative = 0.05;  // A resolution not worth having.
 constexpr int kMaxRounds = 30;
 constexpr int kMaxRejections = 5;
 
@@ -90,12 +90,6 @@ absl::Status TryStep(const Iteration& run, const Landscape& landscape,
       !unsettles && (found.lost_first == found.lost_second
                          ? difference.count() > 1 && gain > -error / 2
                          : found.lost_first < found.lost_second);
-  if (getenv("NLQ_DEBUG"))
-    fprintf(stderr,
-            "    step predicted %.2e got %.2e +- %.1e lost %d %d accepted %d "
-            "damping %g\n",
-            descent.gain, gain, error, found.lost_first, found.lost_second,
-            accepted, correction.damping);
   const bool short_of_promise = !accepted || gain + error < descent.gain / 3;
   correction.damping =
       short_of_promise ? 3 * correction.damping + 1 : correction.damping / 3;
@@ -111,9 +105,9 @@ absl::Status TryStep(const Iteration& run, const Landscape& landscape,
 
 // The most pairs that the next gradient is worth.
 Index WorthwhilePairs(const Iteration& run, const GradientError& error) {
-  double steps =
-      std::max(kPatience * run.Thoroughness(),
-               kPatienceFactor * static_cast<double>(run.state.last_progress));
+  double steps = std::max(kPatience * run.Thoroughness(),
+                          (run.model->plant.replayable ? kPatienceFactor : 2) *
+                              static_cast<double>(run.state.last_progress));
   if (run.model->plant.replayable &&
       error.resolution > kAlarming * run.options.tolerance) {
     steps = std::max(steps, kAlarmedPatience * run.Thoroughness());
@@ -129,22 +123,27 @@ void LookHarderOrStop(const Iteration& run, const GradientError& error) {
   const double tolerance = run.options.tolerance;
   if (error.resolution <= tolerance) {
     run.progress.stop =
-        Stop{.reason = absl::StrCat("converged: the plant's own slopes leave less than ",
-                                    Percent(tolerance), " to gain")};
+        Stop{.reason = absl::StrCat(
+                 "converged: the plant's own slopes leave less than ",
+                 Percent(tolerance), " to gain")};
     return;
   }
-  const double growth = std::clamp(
-      1.3 * error.pairs_for_unit_resolution / tolerance / static_cast<double>(pairs),
-      2.0, 8.0);
-  const Index next = std::min(static_cast<Index>(growth * static_cast<double>(pairs)),
-                              WorthwhilePairs(run, error));
-  if (2 * next >= 3 * pairs) {
+  const double growth = std::clamp(1.3 * error.pairs_for_unit_resolution /
+                                       tolerance / static_cast<double>(pairs),
+                                   2.0, 8.0);
+  const Index most = WorthwhilePairs(run, error);
+  const Index next =
+      std::min(static_cast<Index>(growth * static_cast<double>(pairs)), most);
+  const bool could_tell = error.pairs_for_unit_resolution <
+                          kUninformative * static_cast<double>(most);
+  if (2 * next >= 3 * pairs && could_tell) {
     pairs = next;
     return;
   }
   run.progress.stop = Stop{
       .reason = absl::StrCat(
-          "converged on the fitted model: the plant's own slopes show no gain, ",
+          "converged on the fitted model: the plant's own slopes show no "
+          "gain, ",
           error.resolution < kUninformative
               ? "though they could miss one below " + Percent(error.resolution)
               : "though they are too noisy to show a small one",
@@ -158,9 +157,10 @@ bool ModelMisleads(const Discrepancy& found) {
 }
 
 // The first gradient also tests the model. Returns whether the stage goes on.
-absl::StatusOr<bool> CheckModel(const Iteration& run, const GradientError& error) {
+absl::StatusOr<bool> CheckModel(const Iteration& run,
+                                const GradientError& error) {
   GuidedState& state = run.state;
-  if (!state.remodelled && run.model->plant.replayable &&
+  if (!state.remodelled && run.model->NoiseIsNoObstacle() &&
       error.resolution > run.options.tolerance) {
     // A better model is much cheaper than averaging out this one's errors.
     state.remodelled = true;
@@ -205,12 +205,15 @@ absl::Status Correct(const Iteration& run, const Landscape& landscape,
   NLQ_RETURN_IF_ERROR(TryStep(run, landscape, descent));
   // The next, smaller gain has to stand out from the noise too.
   if (error.slope.noise > descent.gain) {
-    correction.pairs = std::max(
-        correction.pairs, std::min(2 * correction.pairs, WorthwhilePairs(run, error)));
+    correction.pairs =
+        std::max(correction.pairs,
+                 std::min(2 * correction.pairs, WorthwhilePairs(run, error)));
   }
-  if (correction.rounds >= kMaxRounds || correction.rejections >= kMaxRejections) {
+  if (correction.rounds >= kMaxRounds ||
+      correction.rejections >= kMaxRejections) {
     run.progress.stop = Stop{
-        .reason = "stalled: steps along the plant's slopes no longer lower its cost"};
+        .reason =
+            "stalled: steps along the plant's slopes no longer lower its cost"};
   }
   return absl::OkStatus();
 }
@@ -232,11 +235,14 @@ absl::Status ContinueCorrecting(const Iteration& run) {
   Progress& progress = run.progress;
   Correction& correction = *run.state.correction;
   if (correction.theta.size() == 0) {
-    progress.stop = Stop{.reason = "on the fitted model, episodes either stay at the setpoint or run away"};
+    progress.stop = Stop{.reason =
+                             "on the fitted model, episodes either stay at the "
+                             "setpoint or run away"};
     return absl::OkStatus();
   }
   const Landscape landscape = LandscapeOf(run, correction.anchor);
-  const Index pairs = std::min(correction.pairs, PairsFor(run, run.Spendable()));
+  const Index pairs =
+      std::min(correction.pairs, PairsFor(run, run.Spendable()));
   if (pairs < kFewestPairs / 2) {
     return absl::OutOfRangeError("no room for another gradient");
   }
@@ -245,7 +251,6 @@ absl::Status ContinueCorrecting(const Iteration& run) {
       MeasureGradientError(run.runner, landscape, correction.theta,
                            correction.tilt, pairs, run.Seed(kGradient)));
   const Discrepancy& found = error.discrepancy;
-  if (getenv("NLQ_DEBUG")) fprintf(stderr, "  pairs %ld slope %.1e noise %.1e %d path %.1e noise %.1e %d resolution %.1e excess %.1e lost %d\n", pairs, error.slope.mean.squaredNorm() / 4, error.slope.noise / 4, error.slope.significant, error.path.mean.squaredNorm() / 4, error.path.noise / 4, error.path.significant, error.resolution, found.excess.estimate().mean, found.lost_first + found.lost_second);
   if (found.time_limit) {
     ShortenHorizon(run, *found.time_limit);
     return absl::OkStatus();
@@ -256,7 +261,15 @@ absl::Status ContinueCorrecting(const Iteration& run) {
     if (!go_on) return absl::OkStatus();
   }
   if (2 * std::ssize(found.whole) < pairs) {
-    progress.stop = Stop{.reason = "too few episodes run their course to measure a gradient"};
+    progress.stop = Stop{
+        .reason = "too few episodes run their course to measure a gradient"};
+    return absl::OkStatus();
+  }
+  // Slopes can refine a policy, but not find one of another kind.
+  const Settling& settling = found.settling;
+  if (2 * (settling.settled + settling.undecided) < settling.episodes &&
+      error.resolution > kUninformative) {
+    progress.stop = Stop{.reason = "the plant's slopes show no way forward"};
     return absl::OkStatus();
   }
   return Correct(run, landscape, error);

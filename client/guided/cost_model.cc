@@ -33,7 +33,10 @@ Expansion FitShape(const Description& plant, const Transitions& data,
   const std::vector<int> rows = Arrange(data, kRows).rows;
   ExpansionProblem problem{
       .plant = &plant,
-      .points = {Pick(Beside(data.states, data.actions), rows)},
+      .points = {Pick(Beside(data.states, quadratic.on_applied
+                                              ? Applied(plant, data.actions)
+                                              : data.actions),
+                      rows)},
       .targets = Pick(data.costs, rows)};
   const std::vector<std::string> z = DeviationExpressions(plant);
   Terms picked;
@@ -70,11 +73,13 @@ QuadraticCost FitThroughNoise(const Description& plant, const Transitions& data,
   const Matrix z = Pick(Beside(Deviations(data.states, plant.setpoint),
                                Deviations(data.actions, plant.trim)),
                         rows);
-  const Matrix instruments = Instruments(plant, data, rows, Matrix(z.rows(), 0));
+  const Matrix instruments =
+      Instruments(plant, data, rows, Matrix(z.rows(), 0));
   QuadraticCost cost =
       FitQuadraticCost(z, Pick(data.costs, rows), Predicted(instruments, z));
   // The square of a reading is on average that of the state, and the variance.
-  cost.level += cost.weights.diagonal().head(plant.n()).dot(sensor_noise.cwiseAbs2());
+  cost.level +=
+      cost.weights.diagonal().head(plant.n()).dot(sensor_noise.cwiseAbs2());
   cost.weights.diagonal() = cost.weights.diagonal().cwiseMax(0);
   return cost;
 }

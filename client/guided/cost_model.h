@@ -17,7 +17,7 @@ struct CostModel {
   double constant = 0;
   double usual = 0;  // The mean in the data, above the constant.
 
-  // For physical states `x` and requested actions `u`.
+  // For physical states `x` and the actions `u` that the plant charges for.
   Node Add(const Description& plant, const Nodes& x, const Nodes& u,
            Graph& graph) const;
 };

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdio>
 
 #include "client/guided/minimise.h"
 #include "common/compute/tiles.h"
@@ -70,7 +69,9 @@ class Search {
          pass < kMaxPasses && episodes_left_ > 0 && caution_ < kMaxCaution;
          ++pass) {
       // A step that is mostly sampling error would only have to be undone.
-      const bool blurred = here_.gradient.squaredNorm() + problem_.tilt.squaredNorm() < 30 * here_.sampling_gap;
+      const bool blurred =
+          here_.gradient.squaredNorm() + problem_.tilt.squaredNorm() <
+          30 * here_.sampling_gap;
       if (blurred && Enlarge()) continue;
       if (!Improve() && !Enlarge()) break;
     }
@@ -130,12 +131,6 @@ class Search {
   bool Improve() {
     const Point proposal = Propose();
     const double promised = -proposal.value;
-    if (getenv("NLQ_DEBUG2"))
-      fprintf(stderr,
-              "   pass N=%ld value %.5f promised %.2e gap %.2e runaways %d "
-              "caution %.2g\n",
-              size(), here_.value, promised, here_.sampling_gap, here_.runaways,
-              caution_);
     const double tilted = problem_.tilt.dot(proposal.at - theta_);
     if (promised < Aim() / 4 && here_.runaways == 0) {
       // Too small a step to be worth a check.

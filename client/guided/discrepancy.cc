@@ -82,7 +82,7 @@ Matrix EachGradient(const Landscape& landscape, const Vector& theta,
 // The episodes that the model would run by itself for one side of the pairs.
 Scenarios OwnScenarios(const Model& model, Matrix starts, uint64_t seed) {
   // A start seen through noisy sensors isn't one that the plant would make.
-  if (model.noise.sensor.any()) {
+  if (model.noise.blurs) {
     starts = model.starts.Sample(starts.rows(), DeriveSeed(seed, 0));
   }
   return {std::move(starts), seed};
@@ -182,6 +182,10 @@ absl::StatusOr<Discrepancy> MeasureDiscrepancy(
     }
     NLQ_ASSIGN_OR_RETURN(pairs.experiment, RunPairs(runner, landscape, pairs,
                                                     DeriveSeed(seed, 0)));
+    if (at == 0) {
+      found.settling = MeasureSettling(plant, pairs.experiment.episodes,
+                                       landscape.horizon());
+    }
     Sort(landscape, pairs, found);
     if (!pairs.whole.empty()) {
       Account(landscape, pairs, centre, DeriveSeed(seed, 1, at), found);

@@ -7,6 +7,7 @@
 
 #include "client/episode_runner.h"
 #include "client/guided/landscape.h"
+#include "client/learn/settling.h"
 #include "client/statistics.h"
 #include "common/status.h"
 
@@ -27,6 +28,7 @@ struct Discrepancy {
   Matrix path_errors;
   RunningMean excess;  // An episode's cost on the plant less that on the model.
   RunningMean cost;    // On the plant, in its own units.
+  Settling settling;   // Of the first episodes.
   // The plant's own time limit, if that cut most episodes short.
   std::optional<int> time_limit;
 };

@@ -9,7 +9,7 @@
 namespace nlq {
 namespace {
 
-enum Use : uint64_t { kStarts = 10, kEpisodes, kExcitation };
+enum Use : uint64_t { kStarts = 10, kEpisodes, kExcitation, kPlain };
 
 // Each round costs a fit, so rounds are fewer once steps are past counting
 // singly.
@@ -33,7 +33,8 @@ absl::StatusOr<Matrix> DrawStarts(EpisodeRunner& runner,
 // How far each start's episode goes on the model, against the data's range.
 Vector Novelty(const Iteration& run, const Matrix& starts) {
   const Policy& policy = run.state.excitation.policy;
-  const Matrix seen = Deviations(run.state.data.states, run.model->plant.setpoint);
+  const Matrix seen =
+      Deviations(run.state.data.states, run.model->plant.setpoint);
   const Eigen::ArrayXd low = seen.colwise().minCoeff();
   const Eigen::ArrayXd high = seen.colwise().maxCoeff();
   Vector novelty = Vector::Constant(starts.rows(), -1);
@@ -73,6 +74,16 @@ std::vector<uint64_t> ChooseSeeds(const Iteration& run,
   return seeds;
 }
 
+// Excited actions are clipped before they are sent, so only plain episodes show
+// what the plant charges for asking too much.
+bool SaturationIsUnpriced(const Description& plant, const Transitions& data) {
+  const Vector low = data.actions.colwise().minCoeff();
+  const Vector high = data.actions.colwise().maxCoeff();
+  return (high - ToVector(plant.action_limit.max))
+             .cwiseMax(ToVector(plant.action_limit.min) - low)
+             .maxCoeff() == 0;
+}
+
 }  // namespace
 
 absl::Status GatherData(const Iteration& run) {
@@ -108,6 +119,12 @@ absl::Status GatherData(const Iteration& run) {
   data.starts = Above(data.starts, starts);
   if (!plant.replayable) data.starts = Above(data.starts, StartsOf(experiment));
   run.state.excitation.length = excitation.length;
+  if (SaturationIsUnpriced(plant, data)) {
+    excitation.amplitude.setZero();
+    excitation.length = 2;
+    return Explore(runner, excitation, std::min(steps, run.Spendable()) / 8 + 1,
+                   run.Seed(kPlain), data);
+  }
   return absl::OkStatus();
 }
 

@@ -10,10 +10,49 @@ namespace nlq {
 namespace {
 
 // A perturbed episode costs about r^2 more. That is far above float32 rounding,
-// and where a seed doesn't replay it has noise to overcome too.
+// and where a seed doesn't replay it has noise to overcome too. It then shrinks
+// as pairs are added, and the central difference's error with it.
 constexpr double kRadius = 0.07;
-constexpr double kUnpairedRadius = 0.25;
+constexpr double kUnpairedRadius = 0.36;
 constexpr double kSignificant = 3.5;  // Standard errors.
+
+Matrix UnitDirections(Index count, Index dimension, uint64_t seed) {
+  Matrix directions(count, dimension);
+  FillNormal(seed, {directions.data(), static_cast<size_t>(directions.size())});
+  directions.rowwise().normalize();
+  return directions;
+}
+
+// Halved for as long as the model says that it puts episodes at risk, as it may
+// where actions saturate.
+double ChooseRadius(const Landscape& landscape, const Vector& theta,
+                    Index pairs, uint64_t seed) {
+  constexpr Index kEpisodes = 256;
+  constexpr int kMaxHalvings = 6;
+  const Model& model = landscape.model();
+  double radius = kRadius;
+  if (!model.NoiseIsNoObstacle()) {
+    radius = kUnpairedRadius / std::pow(static_cast<double>(pairs), 1.0 / 8);
+  }
+  const Matrix directions = UnitDirections(kEpisodes, theta.size(), seed);
+  const Scenarios scenarios = landscape.Sample(kEpisodes);
+  const auto costs = [&](double step) {
+    Matrix gains = landscape.Gains(theta).replicate(kEpisodes, 1);
+    for (Index e = 0; e < kEpisodes && step != 0; ++e) {
+      gains.row(e) =
+          landscape.Gains(theta + step * directions.row(e).transpose());
+    }
+    return Vector(landscape.simulator().Costs(gains, scenarios) /
+                  landscape.unit());
+  };
+  const Vector plain = costs(0);
+  for (int i = 0; i < kMaxHalvings; ++i, radius /= 2) {
+    const Vector rise = (costs(radius) + costs(-radius)) / 2 - plain;
+    const double harm = (plain.array() < 10).select(rise, 0).mean();
+    if (harm < 10 * radius * radius) break;
+  }
+  return radius;
+}
 
 }  // namespace
 
@@ -54,13 +93,10 @@ absl::StatusOr<GradientError> MeasureGradientError(EpisodeRunner& runner,
                                                    const Vector& theta,
                                                    const Tilt& known,
                                                    Index pairs, uint64_t seed) {
-  const double radius =
-      runner.description().replayable ? kRadius : kUnpairedRadius;
   const auto dimension = static_cast<double>(theta.size());
-  Matrix directions(pairs, theta.size());
-  FillNormal(DeriveSeed(seed, 0),
-             {directions.data(), static_cast<size_t>(directions.size())});
-  directions.rowwise().normalize();
+  Matrix directions = UnitDirections(pairs, theta.size(), DeriveSeed(seed, 0));
+  const double radius =
+      ChooseRadius(landscape, theta, pairs, DeriveSeed(seed, 2));
   GradientError error;
   NLQ_ASSIGN_OR_RETURN(
       error.discrepancy,
@@ -70,8 +106,8 @@ absl::StatusOr<GradientError> MeasureGradientError(EpisodeRunner& runner,
                          theta, DeriveSeed(seed, 1)));
   const Discrepancy& found = error.discrepancy;
   directions = Pick(directions, found.whole);
-  const Vector slopes =
-      ToVector(found.differences) / (2 * radius) - directions * known.slope.mean;
+  const Vector slopes = ToVector(found.differences) / (2 * radius) -
+                        directions * known.slope.mean;
   error.slope = MeanVector::Of(dimension * slopes.asDiagonal() * directions);
   error.path = MeanVector::Of(
       found.whole.empty()

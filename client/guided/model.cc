@@ -8,6 +8,8 @@
 namespace nlq {
 namespace {
 
+constexpr double kLoneStartBlur = 0.01;  // Of each state's scale.
+
 // An exit that lies beyond every state from which an episode went on marks an
 // edge.
 Bounds SafeRegion(const Description& plant, const Transitions& data) {
@@ -31,6 +33,15 @@ Bounds SafeRegion(const Description& plant, const Transitions& data) {
       safe.min[i] = std::max(safe.min[i], exit[i]);
     }
   }
+  // Limits mostly come in pairs, so one is mirrored unless the data forbid it.
+  for (Index i = 0; i < low.size(); ++i) {
+    const double below = 2 * plant.setpoint[i] - safe.max[i];
+    const double above = 2 * plant.setpoint[i] - safe.min[i];
+    if (safe.max[i] < most[i] && below < low[i])
+      safe.min[i] = std::max(safe.min[i], below);
+    if (safe.min[i] > least[i] && above > high[i])
+      safe.max[i] = std::min(safe.max[i], above);
+  }
   return safe;
 }
 
@@ -45,11 +56,14 @@ absl::StatusOr<Model> BuildModel(const Description& plant, Dynamics dynamics,
   model.tangent = Tangent(plant, model.dynamics, linear);
   model.noise =
       FitNoise(data, Residuals(plant, model.dynamics, data), model.tangent.a);
-  model.cost =
-      FitCost(plant, data, linear.cost, model.noise.sensor, seed);
+  model.cost = FitCost(plant, data, linear.cost, model.noise.sensor, seed);
   model.tangent.cost = model.cost.quadratic;
   model.starts = StartDistribution(data.starts, ToVector(plant.setpoint),
                                    model.noise.sensor);
+  // Gains tuned to a single path could fail on any other, however close.
+  if (data.starts.colwise().minCoeff() == data.starts.colwise().maxCoeff()) {
+    model.starts.Blur(kLoneStartBlur * model.tangent.scale.head(plant.n()));
+  }
   if (const auto solution = Regulate(model.tangent); solution.ok()) {
     model.regulator = *solution;
   }
@@ -60,12 +74,11 @@ bool NeedsOffset(const Model& model) {
   const Description& plant = model.plant;
   const Index n = plant.n();
   const Vector rest = Above(ToVector(plant.setpoint), ToVector(plant.trim));
-  const Vector next =
-      RowFunction(rest.size(),
-                  [&](Graph& graph, const Nodes& z) {
-                    return model.dynamics.Add(plant, z, graph);
-                  })(rest.transpose())
-          .transpose();
+  const Vector next = RowFunction(rest.size(),
+                                  [&](Graph& graph, const Nodes& z) {
+                                    return model.dynamics.Add(plant, z, graph);
+                                  })(rest.transpose())
+                          .transpose();
   const Vector& scale = model.tangent.scale;
   const Vector doubt = model.noise.drift_doubt + 1e-5 * scale.head(n);
   if (((next - rest.head(n)).array().abs() > doubt.array()).any()) return true;

@@ -5,8 +5,8 @@
 
 #include "client/fit/dynamics.h"
 #include "client/fit/linear_fit.h"
-#include "client/guided/cost_model.h"
 #include "client/fit/noise.h"
+#include "client/guided/cost_model.h"
 #include "client/guided/starts.h"
 #include "common/policy.h"
 #include "common/status.h"
@@ -26,10 +26,10 @@ struct Model {
   LinearFit tangent;
   std::optional<LqrSolution> regulator;  // The tangent's, if it has one.
 
+  // Twins cancel it, or there is next to none.
+  bool NoiseIsNoObstacle() const { return plant.replayable || !noise.strong; }
   // Starts of no known shape, or seen through noise, take many more draws.
-  bool StartsAreVague() const {
-    return starts.distinct() > 0 || noise.sensor.any();
-  }
+  bool StartsAreVague() const { return starts.distinct() > 0 || noise.blurs; }
 };
 
 // Completes `dynamics`, which were fitted to `data`.

@@ -31,7 +31,7 @@ constexpr double kTrusted = 0.05;
 constexpr double kCalm = 0.2;
 constexpr int kCalmRounds = 2;
 constexpr int64_t kFewSteps = 4000;
-// Twins cancel noise, so what this many steps leave open is the model's form.
+// If noise is no obstacle, what this many steps leave open is the model's form.
 constexpr double kEnoughPairedSteps = 12'000;
 constexpr Index kMaxNumbers = 1'500'000;  // In the data.
 constexpr int kRoughRounds = 4;
@@ -92,13 +92,19 @@ void Adopt(const Iteration& run, const ModelOptimum& optimum) {
   progress.cost_constant = run.model->cost.constant * progress.horizon;
   state.terminal_share = optimum.terminal_share;
   Excitation& excitation = state.excitation;
-  const bool trusted =
-      progress.iteration > 0 && optimum.descent && optimum.gain < kTrusted;
+  if (!optimum.descent) {
+    // Even the model expects the policy to fail, and a runaway teaches little.
+    const bool its_turn =
+        excitation.policy == state.bursts.policy && !run.options.start;
+    excitation = state.bursts;
+    if (its_turn) excitation.policy = optimum.policy;
+    return;
+  }
+  const bool trusted = progress.iteration > 0 && optimum.gain < kTrusted;
   if (excitation.policy != run.options.start || trusted) {
     excitation.policy = optimum.policy;
   }
   excitation.length = std::min(kGrowth * excitation.length, progress.horizon);
-  if (!optimum.descent) return;
 
   if (optimum.settles) progress.best = optimum.policy;
   progress.cost = optimum.descent->cost;
@@ -138,7 +144,7 @@ bool HasEnoughData(const Iteration& run) {
   }
   const double patience = kEnoughPairedSteps * run.Thoroughness() *
                           (run.model->StartsAreVague() ? 2 : 1);
-  return plant.replayable &&
+  return run.model->NoiseIsNoObstacle() &&
          static_cast<double>(run.runner.steps() - 50 * unknowns) > patience;
 }
 
@@ -146,7 +152,7 @@ bool HasEnoughData(const Iteration& run) {
 // starts, unless they fit exactly.
 bool CalmIsTelling(const Iteration& run) {
   const Model& model = *run.model;
-  if (model.noise.sensor.any()) return false;
+  if (model.noise.blurs) return false;
   return run.runner.steps() > kFewSteps ||
          (model.dynamics.exact && model.cost.quadratic.exact &&
           run.runner.steps() > kFewSteps / 4);
@@ -160,7 +166,8 @@ void NoteFindings(const Iteration& run) {
   notes.clear();
   if (state.time_limit > 0) {
     notes.push_back(absl::StrCat("the plant ends its episodes after ",
-                                 state.time_limit, " steps, so that is the horizon"));
+                                 state.time_limit,
+                                 " steps, so that is the horizon"));
   } else if (plant.horizon == 0 && !run.options.horizon) {
     notes.push_back(absl::StrCat(
         "the plant publishes no horizon, so ", run.progress.horizon,
@@ -219,7 +226,7 @@ absl::Status BeginModelling(const Iteration& run) {
     starts = {{basis, ToRows(LinearGains(probe.fit, solution))}};
   }
   run.state.data = std::move(probe.data);
-  run.state.excitation = std::move(probe.bursts);
+  run.state.excitation = run.state.bursts = probe.bursts;
   run.state.dynamics =
       FitPlainDynamics(run.runner.description(), basis, run.state.data);
   NLQ_RETURN_IF_ERROR(run.Rebuild());
@@ -255,29 +262,8 @@ absl::Status ContinueModelling(const Iteration& run) {
                     (distinct == 0 || optimum.descent->spread / distinct <
                                           2 * kCalm * tolerance);
   state.calm_rounds = calm ? state.calm_rounds + 1 : 0;
-  if (getenv("NLQ_DEBUG"))
-    fprintf(stderr,
-            "  rows %ld %s terms %zu gain %.2e cost %.5g runaways %d spread "
-            "%.2g starts %ld/%ld L %d settles %d share %g sensor %g amp %g\n",
-            state.data.rows(), state.dynamics.continuous ? "cont" : "disc",
-            state.dynamics.change.picked.size(), optimum.gain,
-            optimum.descent.value_or(Descent()).cost.mean,
-            optimum.descent.value_or(Descent()).runaways,
-            optimum.descent.value_or(Descent()).spread,
-            run.model->starts.distinct(), state.data.starts.rows(),
-            state.excitation.length, optimum.settles, optimum.terminal_share,
-            run.model->noise.sensor.maxCoeff(), state.excitation.amplitude[0]);
-  if (getenv("NLQ_DEBUG3")) {
-    for (auto& t : state.dynamics.change.picked)
-      fprintf(stderr, " %s", ToExpression(t).c_str());
-    Vector r =
-        ColumnRms(Residuals(run.model->plant, state.dynamics, state.data))
-            .cwiseQuotient(ColumnRms(state.data.next - state.data.states));
-    fprintf(stderr, "\n res");
-    for (double v : r) fprintf(stderr, " %.1e", v);
-    fprintf(stderr, "\n");
-  }
-  const bool done = (state.calm_rounds >= kCalmRounds && CalmIsTelling(run)) || HasEnoughData(run);
+  const bool done = (state.calm_rounds >= kCalmRounds && CalmIsTelling(run)) ||
+                    HasEnoughData(run);
   if (run.options.auto_basis && !state.basis_chosen && (calm || done)) {
     ChooseBasis(run);
   } else if (done) {

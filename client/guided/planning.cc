@@ -128,7 +128,7 @@ ModelOptimum Optimise(const Model& model, const std::vector<Policy>& candidates,
     optimum.terminal_share = 0;
     optimum.settles = LoopRadius(model, start) < 1;
   }
-  if (start != candidates[0]) {
+  if (start != candidates[0] && optimum.descent) {
     optimum.gain +=
         1 - MeanLoss(model, start, task) / MeanLoss(model, candidates[0], task);
   }

@@ -111,7 +111,9 @@ Simulator::Step Simulator::AddStep(Graph& graph, const Matrix& gains,
     applied.push_back(
         graph.Clip(u[k], plant.action_limit.min[k], plant.action_limit.max[k]));
   }
-  step.cost = model_->cost.Add(plant, step.state, u, graph);
+  step.cost =
+      model_->cost.Add(plant, step.state,
+                       model_->cost.quadratic.on_applied ? applied : u, graph);
   step.next = model_->dynamics.Add(plant, Join(step.state, applied), graph);
   const int sources = static_cast<int>(noise.process.cols());
   if (disturbed || sources > 0) {

@@ -136,6 +136,13 @@ bool StartDistribution::FitMarginals(const Matrix& draws,
   return Uncorrelated(standard) && Uncorrelated(standard.cwiseAbs());
 }
 
+void StartDistribution::Blur(const Vector& sizes) {
+  for (Index i = 0; i < std::ssize(marginals_); ++i) {
+    marginals_[i] = {
+        .uniform = false, .centre = marginals_[i].centre, .size = sizes[i]};
+  }
+}
+
 Matrix StartDistribution::Sample(Index count, uint64_t seed) const {
   const Index n = centre_.size();
   Matrix sample(count, n);

@@ -17,6 +17,9 @@ class StartDistribution {
   StartDistribution(Matrix draws, const Vector& setpoint,
                     const Vector& sensor_noise);
 
+  // Spreads a lone start by these standard deviations.
+  void Blur(const Vector& sizes);
+
   // A row for each start. A larger sample extends a smaller one.
   Matrix Sample(Index count, uint64_t seed) const;
 

@@ -31,7 +31,8 @@ struct nlohmann::adl_serializer<
 namespace nlq {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Transitions, states, actions, excitation,
-                                   next, costs, times, twins, starts, exits)
+                                   next, costs, times, twins, starts, exits,
+                                   delayed)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Expansion, plain, picked, coefficients, low,
                                    high)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Dynamics, change, continuous, exact)
@@ -41,8 +42,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tilt, slope, path)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Correction, anchor, theta, tilt, pairs,
                                    damping, rounds, rejections)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GuidedState, data, dynamics, excitation,
-                                   terminal_share, calm_rounds, basis_chosen,
-                                   chosen_terms, last_progress, remodelled, time_limit, correction)
+                                   bursts, terminal_share, calm_rounds,
+                                   basis_chosen, chosen_terms, last_progress,
+                                   remodelled, time_limit, correction)
 
 nlohmann::json ToJson(const GuidedState& state) { return state; }
 

@@ -30,12 +30,13 @@ struct GuidedState {
   Transitions data;
   Dynamics dynamics;      // Fitted to `data`.
   Excitation excitation;  // For the next data.
+  Excitation bursts;      // As the probe left them.
   double terminal_share = 0;
   int calm_rounds = 0;        // In a row, in which more data changed little.
   bool basis_chosen = false;  // For --basis auto, as are the terms.
   std::vector<std::string> chosen_terms;
   int64_t last_progress = 0;  // Plant steps at the latest real gain.
-  bool remodelled = false;  // Whether the plant has rejected a model.
+  bool remodelled = false;    // Whether the plant has rejected a model.
   int time_limit = 0;  // The plant's own, if it is shorter than the horizon.
   std::optional<Correction> correction;
 };

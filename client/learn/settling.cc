@@ -10,6 +10,7 @@ namespace nlq {
 namespace {
 
 // As shares of how far each state typically strays early in an episode.
+constexpr double kFarOut = 0.3;
 constexpr double kArrived = 1e-2;     // As good as at the setpoint.
 constexpr double kNegligible = 1e-3;  // Too small to follow.
 constexpr double kStill = 1e-4;       // No movement.
@@ -160,6 +161,29 @@ class Trend {
   double margin_ = 0;  // Two standard errors of it.
 };
 
+// Whether a path ends far out, and hardly nearer than it was.
+bool Lingers(const Matrix& path) {
+  const Index half = (path.cols() + 1) / 2;
+  const double last = path.rightCols(half).cwiseAbs().maxCoeff();
+  return last > kFarOut &&
+         last > 0.8 * path.leftCols(half).cwiseAbs().maxCoeff();
+}
+
+// Whether a path swings to and fro as widely at its end as before, which noise
+// seldom does so evenly.
+bool Cycles(const Matrix& path) {
+  const Index steps = path.cols() - 1;
+  const auto width = [](const Matrix& part) {
+    return Vector(part.rowwise().maxCoeff() - part.rowwise().minCoeff());
+  };
+  const Vector first = width(path.leftCols(steps / 2 + 1));
+  const Vector last = width(path.rightCols(steps / 2 + 1));
+  const double travel =
+      (path.rightCols(steps) - path.leftCols(steps)).cwiseAbs().sum();
+  return Lingers(path) && travel > 3 * last.sum() &&
+         (last - first).cwiseAbs().sum() < 0.03 * last.sum();
+}
+
 std::vector<double> Offset(const std::vector<Vector>& rests,
                            const Vector& scale) {
   std::vector<double> offset;
@@ -193,6 +217,8 @@ Settling MeasureSettling(const Description& plant,
 
   std::vector<Vector> rests;
   std::vector<Matrix> moving;
+  const auto arrived = std::ranges::count_if(
+      sizes, [](double size) { return size <= kArrived; });
   for (size_t e = 0; e < paths.late.size(); ++e) {
     const Matrix& path = paths.late[e];
     const Vector end = path.rightCols<1>();
@@ -202,10 +228,18 @@ Settling MeasureSettling(const Description& plant,
                (path.colwise() - end).cwiseAbs().maxCoeff() <= kStill) {
       const bool near =
           (end.array().abs() <= 1.5 * paths.start_extent.array() + 0.1).all();
-      if (near || one_end) rests.push_back(end);
+      // Where others arrive, resting far out is being stuck.
+      const bool stuck = arrived > 0 && sizes[e] > kFarOut;
+      if (!stuck && (near || one_end)) rests.push_back(end);
     } else {
       moving.push_back(path);
     }
+  }
+  // If no noise keeps them moving, each must be closing in by itself. Pooled,
+  // swings about different points would pass for noise.
+  const auto cycling = std::ranges::count_if(moving, Cycles);
+  if (arrived > 0 || (cycling > 2 && 2 * cycling > std::ssize(moving))) {
+    settling.doubtful |= std::erase_if(moving, Lingers) > 0;
   }
   if (!moving.empty()) {
     const Trend trend(moving);
