@@ -58,13 +58,19 @@ def test_gymnasiums_pendulum_is_held_upright(serve, tmp_path):
     pytest.importorskip("gymnasium")
     server = serve(EXAMPLES / "pendulum.yaml", env=ENV)
     nlq("check", server.address)
-    learn(server, tmp_path / "run", "--max-steps", 20_000)
+    learn(server, tmp_path / "run")
     batch = start(connect(server), range(20), horizon=200)
     learned = gains(policy(tmp_path / "run"))
     while not batch.endings.any():
         theta, omega = batch.states.T
         step(batch, *-np.dot(learned, [theta, omega, np.sin(theta) - theta]))
     assert np.abs(batch.states).max() < 1e-2
+
+
+def test_a_pendulum_that_needs_a_swing_up_is_no_success(serve, tmp_path):
+    pytest.importorskip("gymnasium")
+    plant = re.sub(r"reset_options.*", "", (EXAMPLES / "pendulum.yaml").read_text())
+    assert "don't settle" in learn(serve(plant, env=ENV), tmp_path / "run", status=1).stderr
 
 
 def test_the_grpcurl_calls_work(serve):
