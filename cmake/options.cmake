@@ -19,7 +19,8 @@ endif()
 # Results must not depend on where the compiler chooses to fuse operations.
 add_compile_options(-ffp-contract=off -Wall -Wextra
                     -Wno-missing-field-initializers)
-if(NLQ_WERROR)
+# GCC warns of faults that aren't there in instrumented code.
+if(NLQ_WERROR AND NOT NLQ_SANITIZE)
   add_compile_options(-Werror)
 endif()
 add_link_options(LINKER:--as-needed)
