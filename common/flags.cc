@@ -1,6 +1,7 @@
 #include "common/flags.h"
 
 #include <absl/strings/numbers.h>
+#include <absl/synchronization/mutex.h>
 
 #include <CLI/CLI.hpp>
 #include <cmath>
@@ -116,6 +117,8 @@ Flags Flags::AddSubcommand(const std::string& name,
 
 int RunProgram(int argc, const char* const* argv, const std::string& summary,
                const std::function<void(Flags)>& declare) {
+  // Debian's Abseil leaves this on, which slows every lock that gRPC takes.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   CLI::App app(summary);
   app.set_version_flag("--version", NLQ_VERSION);
   declare(Flags(app));

@@ -25,11 +25,12 @@ if(benchmark_FOUND)
     PRIVATE nlq_test_support nlq_client PkgConfig::highway benchmark::benchmark_main)
 endif()
 add_executable(bare_stream EXCLUDE_FROM_ALL bench/bare_stream.cc)
-target_link_libraries(bare_stream PRIVATE nlq_proto)
+target_link_libraries(bare_stream PRIVATE nlq_allocator nlq_proto absl::synchronization)
 
 # Only the threaded code, so that ThreadSanitizer needn't compile the learner.
 add_executable(threads_test EXCLUDE_FROM_ALL
-  server/threads_test.cc client/episode_runner_test.cc
+  common/rpc_test.cc server/episode_slots_test.cc server/threads_test.cc
+  client/episode_runner_test.cc
   ../client/episode_runner.cc ../client/ordered_tasks.cc)
 target_link_libraries(threads_test PRIVATE nlq_test_support GTest::gmock_main)
 

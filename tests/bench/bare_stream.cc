@@ -2,6 +2,7 @@
 //
 //   bare_stream --listen HOST:PORT   answers each request with a fixed reply
 //   bare_stream ADDRESS              prints its round trips a second
+#include <absl/synchronization/mutex.h>
 #include <grpcpp/grpcpp.h>
 
 #include <chrono>
@@ -74,6 +75,8 @@ int Measure(const std::string& address) {
 }  // namespace
 
 int main(int argc, char** argv) {
+  // As in the programs that it is compared with.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   if (argc == 3) return Serve(argv[2]);
   return argc == 2 ? Measure(argv[1]) : 2;
 }
