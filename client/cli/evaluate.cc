@@ -78,6 +78,10 @@ void Print(const Evaluation& evaluation) {
   const Estimate cost = evaluation.cost.estimate();
   if (evaluation.cost.count() == 0) {
     std::cout << "cost         none: no episode ran its full time\n";
+  } else if (evaluation.cost.count() == 1) {
+    std::cout << absl::StrFormat(
+        "cost         %.6g, in the one episode that ran its full time\n",
+        cost.mean);
   } else {
     std::cout << absl::StrFormat(
         "cost         %.6g ± %.2g, over the %d episodes that ran their full "
