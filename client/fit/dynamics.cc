@@ -228,8 +228,13 @@ LinearFit Tangent(const Description& plant, const Dynamics& dynamics,
   const Index n = plant.n();
   const Index p = plant.p();
   const Matrix slopes = Slopes(plant, dynamics);
-  // A term such as sqrt(x) at 0 has no tangent, and the wider fit then serves.
-  if (slopes.allFinite()) {
+  // At a kink or in a dead zone the tangent misleads, and the wider fit serves.
+  const auto scale = fit.scale.head(n).asDiagonal().inverse();
+  const Matrix wide = scale * fit.b * fit.scale.tail(p).asDiagonal();
+  const Matrix near =
+      scale * slopes.rightCols(p) * fit.scale.tail(p).asDiagonal();
+  if (slopes.allFinite() &&
+      near.cwiseProduct(wide).sum() >= 0.25 * wide.squaredNorm()) {
     fit.a = slopes.leftCols(n);
     fit.b = slopes.rightCols(p);
   }

@@ -16,7 +16,7 @@ constexpr double kStrongEvidence = 18;
 // Shares of a target's sum of squares: rounding, and too little to be worth a
 // picked column.
 constexpr double kRounding = 1e-22;
-constexpr double kNegligible = 1e-9;
+constexpr double kNegligible = 3e-8;
 // A column is redundant if earlier ones leave less than this share of it.
 constexpr double kRedundant = 1e-11;
 constexpr double kMaxWeight = 1e8;

@@ -14,7 +14,7 @@ constexpr Index kEpisodes = 4096;
 // A term joins others in one proposal if it gains this share of what the first
 // does, and the basis only if it gains this many tolerances.
 constexpr double kCompany = 0.3;
-constexpr double kWorthwhile = 0.5;
+constexpr double kWorthwhile = 0.1;
 
 // Whether the term is a function of the states alone.
 bool IsOfStates(const Description& plant, const Term& term) {
@@ -28,8 +28,7 @@ bool IsOfStates(const Description& plant, const Term& term) {
   return std::ranges::none_of(u, [&](Node action) { return needed[action]; });
 }
 
-// Each is made to vanish at the setpoint, by being left out if it doesn't, so
-// that the policy still rests there.
+// Only terms that vanish at the setpoint, so that the policy still rests there.
 std::vector<std::string> Candidates(const Model& model, uint64_t seed) {
   const Description& plant = model.plant;
   const Expansion& fit = model.dynamics.change;

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "client/guided/descend.h"
+#include "client/guided/stability.h"
 #include "client/learn/comparison.h"
 #include "client/on_basis.h"
 #include "common/random.h"
@@ -83,9 +84,11 @@ absl::Status TryStep(const Iteration& run, const Landscape& landscape,
   const double gain =
       descent.gain - surprise +
       correction.tilt.slope.mean.dot(descent.theta - correction.theta);
-  const Policy before = landscape.At(correction.theta);
-  const bool unsettles = !(LoopRadius(*run.model, *run.progress.iterate) < 1) &&
-                         LoopRadius(*run.model, before) < 1;
+  const auto settles = [&](const Vector& theta) {
+    return Settles(*run.model, landscape.At(theta),
+                   {landscape.horizon(), run.ModelSeed()});
+  };
+  const bool unsettles = !settles(descent.theta) && settles(correction.theta);
   const bool accepted =
       !unsettles && (found.lost_first == found.lost_second
                          ? difference.count() > 1 && gain > -error / 2
@@ -95,6 +98,11 @@ absl::Status TryStep(const Iteration& run, const Landscape& landscape,
       short_of_promise ? 3 * correction.damping + 1 : correction.damping / 3;
   correction.rejections = accepted ? 0 : correction.rejections + 1;
   if (!accepted) return absl::OkStatus();
+  if (!correction.theta.any()) {
+    run.progress.notes.push_back(absl::StrCat(
+        "the plant's own slopes corrected the policy of the fit alone, at ",
+        correction.began, " plant steps"));
+  }
   correction.theta = descent.theta;
   run.progress.best = run.progress.iterate;
   if (std::min(gain - error, descent.gain) > run.options.tolerance) {
@@ -190,7 +198,8 @@ absl::Status Correct(const Iteration& run, const Landscape& landscape,
   correction.tilt.path.Update(error.path);
   const double tolerance = run.options.tolerance;
   Descent descent;
-  if (correction.tilt.Sum().any() || correction.damping > 0) {
+  if (correction.tilt.Sum().squaredNorm() > tolerance / 10 ||
+      correction.damping > 0) {
     descent = Descend(landscape, {.from = correction.theta,
                                   .tilt = correction.tilt.Sum(),
                                   .damping = correction.damping,
@@ -227,8 +236,11 @@ void BeginCorrecting(const Iteration& run, const Policy& policy) {
       Correction{.anchor = policy,
                  .theta = zero,
                  .tilt = {{zero}, {zero}},
-                 .pairs = std::clamp(PairsFor(run, kFirstSteps), kFewestPairs,
-                                     kMostFirstPairs)};
+                 .pairs = std::clamp(PairsFor(run, kFirstSteps),
+                                     std::clamp(PairsFor(run, 3 * kFirstSteps),
+                                                kFewestPairs / 2, kFewestPairs),
+                                     kMostFirstPairs),
+                 .began = run.runner.steps()};
 }
 
 absl::Status ContinueCorrecting(const Iteration& run) {

@@ -16,6 +16,7 @@ enum Use : uint64_t { kStarts = 10, kEpisodes, kExcitation, kPlain };
 constexpr int64_t kManySteps = 1000;
 constexpr int64_t kFewestSteps = 150;
 constexpr double kEnoughStarts = 12'000;
+constexpr Index kChoice = 50;  // Starts to choose among, for each trial.
 constexpr int kFewestTrials = 3;
 
 // Draws starting states, at one step each.
@@ -63,12 +64,14 @@ std::vector<uint64_t> ChooseSeeds(const Iteration& run,
   if (!run.model->plant.replayable || starts.rows() != std::ssize(drawn)) {
     return seeds;
   }
-  const Vector novelty = Novelty(run, starts);
-  std::vector<int> order(drawn.size());
+  const Vector novelty = Novelty(
+      run, starts.topRows(std::min<Index>(starts.rows(), kChoice * trials)));
+  std::vector<int> order(novelty.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, std::greater(),
                            [&](int e) { return novelty[e]; });
-  for (Index k = 0; k < std::min<Index>((trials + 1) / 2, starts.rows()); ++k) {
+  for (Index k = 0; k < std::min<Index>((trials + 1) / 2, novelty.size());
+       ++k) {
     seeds[k] = drawn[order[k]];
   }
   return seeds;

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "client/fit/graph_values.h"
-#include "common/features.h"
 
 namespace nlq {
 namespace {
@@ -86,35 +85,6 @@ bool NeedsOffset(const Model& model) {
   return cost.exact &&
          cost.slope.cwiseAbs().dot(scale) >
              1e-3 * cost.weights.diagonal().dot(scale.cwiseAbs2());
-}
-
-double LoopRadius(const Model& model, const Policy& policy) {
-  const Description& plant = model.plant;
-  const auto loop = [&](Graph& graph, const Nodes& x) {
-    const Nodes psi = AddFeatures(plant, policy.basis, x, graph).value();
-    const Nodes u = graph.Shift(
-        graph.Multiply(ToRows(-ToVector(policy.gains)), psi), 1, plant.trim);
-    return model.dynamics.Add(plant, Join(x, u), graph);
-  };
-  const Index n = plant.n();
-  const RowFunction step(n, loop);
-  const auto scale = model.tangent.scale.head(n).asDiagonal();
-  const auto tangent = [&](const Vector& x) {
-    return Matrix(scale.inverse() * Jacobian(loop, x) * scale);
-  };
-  // Newton's method, from just off the setpoint, where |x| has its kink.
-  Vector x = ToVector(plant.setpoint) + 1e-6 * scale.diagonal();
-  Matrix slopes = tangent(x);
-  for (int i = 0; i < 5; ++i) {
-    const Vector move =
-        Solve(Matrix::Identity(n, n) - slopes,
-              scale.inverse() * (step(x.transpose()).transpose() - x));
-    const double size = move.lpNorm<Eigen::Infinity>();
-    if (!(size > 1e-4 && size < 3)) break;
-    x += scale * move;
-    slopes = tangent(x);
-  }
-  return SpectralRadius(slopes);
 }
 
 }  // namespace nlq

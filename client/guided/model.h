@@ -8,7 +8,6 @@
 #include "client/fit/noise.h"
 #include "client/guided/cost_model.h"
 #include "client/guided/starts.h"
-#include "common/policy.h"
 #include "common/status.h"
 
 namespace nlq {
@@ -39,9 +38,5 @@ absl::StatusOr<Model> BuildModel(const Description& plant, Dynamics dynamics,
 // Whether the setpoint is not at rest under the trim, or not where the cost is
 // least. A policy then needs a constant term.
 bool NeedsOffset(const Model& model);
-
-// The spectral radius of the loop under `policy`, about the point near the
-// setpoint where it is at rest. Below 1, it settles.
-double LoopRadius(const Model& model, const Policy& policy);
 
 }  // namespace nlq

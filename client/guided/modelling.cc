@@ -1,18 +1,16 @@
 #include "client/guided/modelling.h"
 
-#include <absl/strings/str_join.h>
-
 #include <algorithm>
 #include <cmath>
 
 #include "client/fit/first_gain.h"
-#include "client/fit/memory.h"
 #include "client/guided/auto_basis.h"
 #include "client/guided/correcting.h"
+#include "client/guided/findings.h"
 #include "client/guided/gather.h"
 #include "client/guided/planning.h"
+#include "client/guided/stability.h"
 #include "client/on_basis.h"
-#include "common/features.h"
 
 namespace nlq {
 namespace {
@@ -34,38 +32,12 @@ constexpr int64_t kFewSteps = 4000;
 // If noise is no obstacle, what this many steps leave open is the model's form.
 constexpr double kEnoughPairedSteps = 12'000;
 constexpr Index kMaxNumbers = 1'500'000;  // In the data.
+constexpr double kPriceOfSafety = 0.4;    // As a share of the tolerance.
 constexpr int kRoughRounds = 4;
 constexpr int kMaxBasisRounds = 6;
 
-std::vector<std::string> GivenBasis(const Iteration& run) {
-  const LearnOptions& options = run.options;
-  if (options.start) return options.start->basis;
-  if (options.auto_basis) return {};
-  return options.basis.value_or(run.runner.description().basis);
-}
-
 PlanningTask Task(const Iteration& run) {
   return {run.progress.horizon, run.options.tolerance, run.ModelSeed()};
-}
-
-bool HasConstant(const Description& plant, std::span<const std::string> basis) {
-  Graph graph;
-  const Nodes psi =
-      AddFeatures(plant, basis, graph.Inputs(0, plant.n()), graph).value();
-  return std::ranges::any_of(psi, [&](Node term) {
-    return graph.ConstantValue(term).value_or(0) != 0;
-  });
-}
-
-// The given basis, an offset while the model shows one, and any terms chosen.
-std::vector<std::string> CurrentBasis(const Iteration& run) {
-  std::vector<std::string> basis = GivenBasis(run);
-  if (!HasConstant(run.model->plant, basis) && NeedsOffset(*run.model)) {
-    basis.emplace_back("1");
-  }
-  basis.insert(basis.end(), run.state.chosen_terms.begin(),
-               run.state.chosen_terms.end());
-  return basis;
 }
 
 ModelOptimum Replan(const Iteration& run) {
@@ -76,10 +48,7 @@ ModelOptimum Replan(const Iteration& run) {
   // Once the policy has all but stopped moving, nothing else is a better start.
   if (run.state.calm_rounds == 0) {
     candidates.push_back(OnBasis(*run.progress.start, basis, n));
-    if (model.regulator) {
-      candidates.push_back(
-          OnBasis({{}, ToRows(model.regulator->gain)}, basis, n));
-    }
+    if (auto lqr = LqrPolicy(model, basis)) candidates.push_back(*lqr);
   }
   return Optimise(model, candidates, Task(run));
 }
@@ -120,6 +89,16 @@ void Adopt(const Iteration& run, const ModelOptimum& optimum) {
       std::min(excitation.length, std::max(optimum.busy_steps, 3));
 }
 
+// Before the policy is handed on, or may be the last that the budget allows.
+void MakeSafe(const Iteration& run) {
+  Progress& progress = run.progress;
+  const std::optional<Policy> lqr = LqrPolicy(*run.model, progress.best->basis);
+  if (!lqr || run.state.terminal_share > 0) return;
+  progress.iterate = progress.best = Fortify(
+      *run.model, *progress.best, *lqr, {progress.horizon, run.ModelSeed()},
+      kPriceOfSafety * run.options.tolerance);
+}
+
 void ChooseBasis(const Iteration& run) {
   GuidedState& state = run.state;
   for (int round = 0; round < kMaxBasisRounds; ++round) {
@@ -158,61 +137,10 @@ bool CalmIsTelling(const Iteration& run) {
           run.runner.steps() > kFewSteps / 4);
 }
 
-// Says what the model has shown.
-void NoteFindings(const Iteration& run) {
-  const Description& plant = run.model->plant;
-  const GuidedState& state = run.state;
-  std::vector<std::string>& notes = run.progress.notes;
-  notes.clear();
-  if (state.time_limit > 0) {
-    notes.push_back(absl::StrCat("the plant ends its episodes after ",
-                                 state.time_limit,
-                                 " steps, so that is the horizon"));
-  } else if (plant.horizon == 0 && !run.options.horizon) {
-    notes.push_back(absl::StrCat(
-        "the plant publishes no horizon, so ", run.progress.horizon,
-        " steps were chosen for the loop to settle in"));
-  }
-  if (CurrentBasis(run).size() >
-      GivenBasis(run).size() + state.chosen_terms.size()) {
-    notes.emplace_back(
-        "the plant is not at rest at the setpoint under the given trim, so the "
-        "offset \"1\" was added to the basis");
-  }
-  if (state.basis_chosen) {
-    notes.push_back(state.chosen_terms.empty()
-                        ? "--basis auto found no term worth adding"
-                        : "--basis auto chose: " +
-                              absl::StrJoin(state.chosen_terms, "; "));
-  }
-  if (state.terminal_share > 0) {
-    notes.push_back(absl::StrCat(
-        "the horizon is too short: the cheapest policy over ",
-        run.progress.horizon,
-        " steps doesn't settle, so the best that does was kept; try a longer "
-        "--horizon"));
-  }
-  if (const auto cause = DiagnoseMemory(
-          plant, state.data, Residuals(plant, state.dynamics, state.data))) {
-    notes.push_back(*cause);
-  }
-}
-
-// Long enough for the model's LQR loop to settle in, unless one is given.
-int ChooseHorizon(const Iteration& run, const std::optional<LqrSolution>& lqr) {
-  constexpr int kGuess = 200;
-  const int published = run.runner.description().horizon;
-  if (run.options.horizon || published > 0) {
-    return run.options.horizon.value_or(published);
-  }
-  return lqr ? SettlingSteps(lqr->radius) : kGuess;
-}
-
 }  // namespace
 
 absl::Status BeginModelling(const Iteration& run) {
   const std::vector<std::string> basis = GivenBasis(run);
-  const int n = run.runner.description().n();
   Progress& progress = run.progress;
   NLQ_ASSIGN_OR_RETURN(
       Probe probe,
@@ -230,10 +158,10 @@ absl::Status BeginModelling(const Iteration& run) {
   run.state.dynamics =
       FitPlainDynamics(run.runner.description(), basis, run.state.data);
   NLQ_RETURN_IF_ERROR(run.Rebuild());
-  const std::optional<LqrSolution>& regulator = run.model->regulator;
-  progress.horizon = ChooseHorizon(run, regulator);
-  if (regulator && !run.options.start) {
-    starts.push_back(OnBasis({{}, ToRows(regulator->gain)}, basis, n));
+  progress.horizon = ChooseHorizon(run);
+  if (const auto lqr = LqrPolicy(*run.model, basis);
+      lqr && !run.options.start) {
+    starts.push_back(*lqr);
   }
   progress.start = progress.iterate = progress.best =
       Cheapest(*run.model, starts, Task(run));
@@ -251,14 +179,15 @@ absl::Status ContinueModelling(const Iteration& run) {
   NLQ_RETURN_IF_ERROR(run.Rebuild());
   // The first fits are too rough to say how fast the loop settles.
   if (run.progress.iteration <= kRoughRounds && state.time_limit == 0) {
-    run.progress.horizon = ChooseHorizon(run, run.model->regulator);
+    run.progress.horizon = ChooseHorizon(run);
   }
   const ModelOptimum optimum = Replan(run);
   Adopt(run, optimum);
 
   const double tolerance = run.options.tolerance;
   const auto distinct = static_cast<double>(run.model->starts.distinct());
-  const bool calm = optimum.descent && optimum.gain < kCalm * tolerance &&
+  const bool calm = optimum.descent &&
+                    std::abs(optimum.gain) < kCalm * tolerance &&
                     (distinct == 0 || optimum.descent->spread / distinct <
                                           2 * kCalm * tolerance);
   state.calm_rounds = calm ? state.calm_rounds + 1 : 0;
@@ -267,7 +196,10 @@ absl::Status ContinueModelling(const Iteration& run) {
   if (run.options.auto_basis && !state.basis_chosen && (calm || done)) {
     ChooseBasis(run);
   } else if (done) {
+    MakeSafe(run);
     BeginCorrecting(run, *run.progress.best);
+  } else if (run.Spendable() < run.runner.steps() / 2) {
+    MakeSafe(run);
   }
   NoteFindings(run);
   return absl::OkStatus();

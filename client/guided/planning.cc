@@ -5,6 +5,7 @@
 #include <cmath>
 #include <limits>
 
+#include "client/guided/stability.h"
 #include "client/on_basis.h"
 
 namespace nlq {
@@ -16,8 +17,10 @@ constexpr int kMaxRestarts = 3;
 constexpr double kFarStep = 0.3;
 constexpr std::array kStartScales = {0.3, 0.5, 0.7, 0.85, 1.0};
 constexpr double kRough = 0.03;  // The tolerance on the way there.
+constexpr int kFewRunaways = 8;  // For which a fresh start may be enough.
 constexpr int kHopeless = 100;   // Runaways, among about a thousand episodes.
-constexpr double kFirstTerminalShare = 1.0 / 16;
+constexpr double kUnsettledFactor = 10;  // On the loss of a candidate.
+constexpr std::array kTerminalShares = {0.0625, 0.125, 0.25, 0.5, 1.0};
 // A loop that had to be made to settle does so at least this share as fast as
 // the LQR solution.
 constexpr double kLeastDecay = 0.25;
@@ -62,39 +65,65 @@ ModelOptimum DescendFrom(const Model& model, Policy policy,
 // A runaway's gradient doesn't show the way back. So if there are any, the
 // policy is also grown from easy starts to the real ones.
 ModelOptimum DescendWithCare(const Model& model, const Policy& start,
-                             const PlanningTask& task, double terminal_share) {
-  Objective objective{task.horizon, task.seed, terminal_share};
+                             const PlanningTask& task) {
+  Objective objective{task.horizon, task.seed};
   ModelOptimum direct = DescendFrom(model, start, objective, task.tolerance);
   if (direct.descent && direct.descent->runaways == 0) return direct;
-  Policy policy = start;
-  if (model.regulator) {
-    policy = OnBasis({{}, ToRows(model.regulator->gain)}, start.basis,
-                     model.plant.n());
-  }
+  Policy policy = LqrPolicy(model, start.basis).value_or(start);
+  const bool many = !direct.descent || direct.descent->runaways > kFewRunaways;
   for (const double scale : kStartScales) {
+    if (!many) break;
     objective.start_scale = scale;
     const ModelOptimum step = DescendFrom(model, policy, objective, kRough);
     if (!step.descent || step.descent->runaways > kHopeless) return direct;
     policy = step.policy;
   }
-  const double before = MeanLoss(model, direct.policy, task);
-  const double after = MeanLoss(model, policy, task);
-  if (!(after < before)) return direct;
   ModelOptimum grown = DescendFrom(model, policy, objective, task.tolerance);
-  grown.gain += direct.gain + 1 - after / before;
-  return grown;
+  if (!grown.descent) return direct;
+  if (!direct.descent) return grown;
+  const double ratio = grown.descent->cost.mean / direct.descent->cost.mean;
+  grown.gain = direct.gain + 1 - ratio;
+  return ratio < 1 ? grown : direct;
+}
+
+// Over a short horizon, the cheapest policy may let a slow instability go. The
+// last state is then charged ever more, until the policy settles.
+ModelOptimum DescendUntilSettled(const Model& model, const Policy& start,
+                                 const PlanningTask& task) {
+  const Objective objective{task.horizon, task.seed};
+  ModelOptimum cheapest = DescendWithCare(model, start, task);
+  cheapest.settles = Settles(model, cheapest.policy, objective);
+  if (cheapest.settles || !cheapest.descent || !model.regulator)
+    return cheapest;
+  for (const double share : kTerminalShares) {
+    ModelOptimum optimum = DescendFrom(
+        model, start, {task.horizon, task.seed, share}, task.tolerance);
+    const double decay =
+        share < 1 ? kLeastDecay * (1 - model.regulator->radius) : 0;
+    optimum.settles = Settles(model, optimum.policy, objective, decay);
+    if (optimum.settles) return optimum;
+  }
+  return cheapest;
 }
 
 }  // namespace
 
+std::optional<Policy> LqrPolicy(const Model& model,
+                                const std::vector<std::string>& basis) {
+  if (!model.regulator) return std::nullopt;
+  return OnBasis({{}, ToRows(model.regulator->gain)}, basis, model.plant.n());
+}
+
 Policy Cheapest(const Model& model, const std::vector<Policy>& candidates,
                 const PlanningTask& task) {
-  std::vector<std::pair<bool, double>> ranks;
+  if (candidates.size() == 1) return candidates[0];
+  std::vector<double> losses;
   for (const Policy& policy : candidates) {
-    ranks.emplace_back(!(LoopRadius(model, policy) < 1),
-                       MeanLoss(model, policy, task));
+    const bool settles = Settles(model, policy, {task.horizon, task.seed});
+    losses.push_back(MeanLoss(model, policy, task) *
+                     (settles ? 1 : kUnsettledFactor));
   }
-  return candidates[std::ranges::min_element(ranks) - ranks.begin()];
+  return candidates[std::ranges::min_element(losses) - losses.begin()];
 }
 
 ModelOptimum Unmoved(const Model& model, Policy policy,
@@ -113,24 +142,10 @@ ModelOptimum Unmoved(const Model& model, Policy policy,
 ModelOptimum Optimise(const Model& model, const std::vector<Policy>& candidates,
                       const PlanningTask& task) {
   const Policy start = Cheapest(model, candidates, task);
-  ModelOptimum optimum = DescendWithCare(model, start, task, 0);
-  optimum.settles = LoopRadius(model, optimum.policy) < 1;
-  for (double share = kFirstTerminalShare;
-       !optimum.settles && optimum.descent && model.regulator && share <= 1;
-       share *= 2) {
-    optimum = DescendWithCare(model, start, task, share);
-    optimum.settles =
-        1 - LoopRadius(model, optimum.policy) >
-        (share < 1 ? kLeastDecay * (1 - model.regulator->radius) : 0);
-  }
-  if (!optimum.settles) {
-    optimum.policy = start;
-    optimum.terminal_share = 0;
-    optimum.settles = LoopRadius(model, start) < 1;
-  }
-  if (start != candidates[0] && optimum.descent) {
-    optimum.gain +=
-        1 - MeanLoss(model, start, task) / MeanLoss(model, candidates[0], task);
+  ModelOptimum optimum = DescendUntilSettled(model, start, task);
+  if (optimum.descent && start != candidates[0]) {
+    optimum.gain += std::abs(1 - MeanLoss(model, start, task) /
+                                     MeanLoss(model, candidates[0], task));
   }
   return optimum;
 }

@@ -33,7 +33,11 @@ struct ModelOptimum {
   Vector amplitude;
 };
 
-// The cheapest of `candidates` on the model, among those that settle if any do.
+// The LQR gain of the model's tangent, if it has one, with none on `basis`.
+std::optional<Policy> LqrPolicy(const Model& model,
+                                const std::vector<std::string>& basis);
+
+// The cheapest of `candidates` on the model, with a handicap for not settling.
 Policy Cheapest(const Model& model, const std::vector<Policy>& candidates,
                 const PlanningTask& task);
 

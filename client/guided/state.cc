@@ -40,7 +40,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Excitation, policy, amplitude, length)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Belief, mean, noise)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tilt, slope, path)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Correction, anchor, theta, tilt, pairs,
-                                   damping, rounds, rejections)
+                                   began, damping, rounds, rejections)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GuidedState, data, dynamics, excitation,
                                    bursts, terminal_share, calm_rounds,
                                    basis_chosen, chosen_terms, last_progress,
@@ -69,7 +69,7 @@ int64_t Iteration::Spendable() const {
 }
 
 double Iteration::Thoroughness() const {
-  return std::max(1.0, LearnOptions().tolerance / options.tolerance);
+  return std::max(0.2, LearnOptions().tolerance / options.tolerance);
 }
 
 absl::Status Iteration::Rebuild() const {

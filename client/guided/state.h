@@ -19,7 +19,8 @@ struct Correction {
   Policy anchor;  // Of the landscape that `theta` and `tilt` belong to.
   Vector theta;
   Tilt tilt;
-  Index pairs = 0;  // For the next gradient.
+  Index pairs = 0;    // For the next gradient.
+  int64_t began = 0;  // In plant steps.
   double damping = 0;
   int rounds = 0;
   int rejections = 0;  // In a row.

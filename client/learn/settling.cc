@@ -11,6 +11,7 @@ namespace {
 
 // As shares of how far each state typically strays early in an episode.
 constexpr double kFarOut = 0.3;
+constexpr double kHunting = 0.1;      // As about a dead zone, and no farther.
 constexpr double kArrived = 1e-2;     // As good as at the setpoint.
 constexpr double kNegligible = 1e-3;  // Too small to follow.
 constexpr double kStill = 1e-4;       // No movement.
@@ -247,8 +248,14 @@ Settling MeasureSettling(const Description& plant,
       for (const Matrix& path : moving) rests.push_back(trend.RestOf(path));
     } else {
       settling.doubtful = !trend.GrowsBy(1.5);
-      if (!trend.GrowsBy(1))
-        settling.undecided = static_cast<int>(moving.size());
+      for (const Matrix& path : moving) {
+        if (trend.GrowsBy(1)) break;
+        if (path.cwiseAbs().maxCoeff() < kHunting) {
+          rests.emplace_back(path.rowwise().mean());
+        } else {
+          ++settling.undecided;
+        }
+      }
     }
   }
   settling.settled = static_cast<int>(rests.size());

@@ -8,9 +8,9 @@
 namespace nlq {
 
 // What recorded episodes of one policy say about where its loop is heading. An
-// episode settles if it comes to rest, is still decaying, or only wanders with
-// the noise. It does not if it ends early, grows, runs away from the others or
-// comes to rest far from them.
+// episode settles if it comes to rest, is still decaying, only wanders with
+// the noise, or hunts close to the setpoint. It does not if it ends early,
+// grows, runs away from the others or comes to rest far from them.
 struct Settling {
   int episodes = 0;
   int settled = 0;

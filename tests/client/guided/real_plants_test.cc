@@ -267,6 +267,12 @@ TEST(GuidedExploration, KeepsToTheLimitsAndNearTheStarts) {
   EXPECT_EQ(outside, 0);
 }
 
+TEST(GuidedSettling, HuntingAboutADeadZoneIsNoFailure) {
+  const auto plant = MakePlant(ExampleText("textbook/servo"));
+  const Learned learned = Succeeds(*plant);
+  EXPECT_LT(GapToSearch(*plant, learned), 1e-3);
+}
+
 TEST(GuidedScales, ActionsOfAnySize) {
   const double best = MeanCost(*MakePlant(kCart),
                                Succeeds(*MakePlant(kCart)).policy(), 40, 1000);

@@ -1,0 +1,124 @@
+"""The table of docs/method.md: plant steps that nlq learn needs, against tuned peers.
+
+Each plant is an example with a file of best known gains in best/. peers.json has the steps of the
+best peer, for those plants on which the peers were tuned.
+"""
+
+import argparse
+import dataclasses
+import importlib
+import json
+import math
+import pathlib
+import re
+import resource
+import statistics
+import sys
+import tempfile
+from typing import Any
+
+HERE = pathlib.Path(__file__).resolve().parent
+sys.path.append(str(HERE.parents[1] / "end_to_end"))
+programs, runs = map(importlib.import_module, ["programs", "runs"])
+
+TARGET = 1e-3
+EPISODES = 16_000
+
+
+@dataclasses.dataclass
+class Outcome:
+    needed: float  # Plant steps until an iterate was within the target.
+    used: float
+    gap: float
+    fit_gap: float  # Of the policy that the fitted model alone gave.
+    seconds: float
+
+
+class Bench:
+    def __init__(self, server: Any, name: str, folder: pathlib.Path) -> None:
+        self._server = server
+        self._folder = folder
+        self._best = self._cost(json.loads((HERE / "best" / f"{name}.json").read_text()))
+
+    def _cost(self, policy: dict[str, Any]) -> float:
+        """On episodes that no run has learned from. Infinite if any ends early."""
+        path = self._folder / "candidate.json"
+        path.write_text(json.dumps({k: policy[k] for k in ("K1", "K2", "basis") if k in policy}))
+        flags = ["--episodes", EPISODES, "--seed", 77]
+        found = programs.nlq_json("evaluate", self._server.address, path, *flags, status=None)
+        return float(found["mean_cost"]) if found["horizon"] == EPISODES else math.inf
+
+    def gap(self, policy: dict[str, Any]) -> float:
+        return self._cost(policy) / self._best - 1
+
+    def linear_gap(self) -> float:
+        out = self._folder / "lqr"
+        runs.learn(self._server, out, "--method", "lqr", status=None)
+        return self.gap(runs.policy(out)) if (out / "policy.json").exists() else math.inf
+
+    def guided(self, seed: int) -> Outcome:
+        out = self._folder / str(seed)
+        before = resource.getrusage(resource.RUSAGE_CHILDREN)
+        summary = runs.learn(self._server, out, "--seed", seed).stdout
+        after = resource.getrusage(resource.RUSAGE_CHILDREN)
+        lines = runs.history(out)
+        near = (line["plant_steps"] for line in lines if self.gap(line) <= TARGET)
+        corrected = re.search(r"the\s+fit\s+alone,\s+at\s+(\d+)", summary)
+        fitted = [x for x in lines if not corrected or x["plant_steps"] <= int(corrected[1])]
+        return Outcome(
+            needed=next(near, math.inf),
+            used=lines[-1]["plant_steps"],
+            gap=self.gap(lines[-1]),
+            fit_gap=self.gap(fitted[-1]),
+            seconds=after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime,
+        )
+
+
+def measure(name: str, seeds: list[int], peer: int | None) -> float:
+    """Prints the plant's row, and returns the median steps that it needed."""
+    (path,) = programs.EXAMPLES.rglob(f"{name}.yaml")
+    with tempfile.TemporaryDirectory() as folder, programs.Server.of_plant(path) as server:
+        bench = Bench(server, name, pathlib.Path(folder))
+        outcomes = [bench.guided(seed) for seed in seeds]
+        linear_gap = bench.linear_gap()
+    columns = zip(*map(dataclasses.astuple, outcomes), strict=True)
+    median = Outcome(*map(statistics.median, columns))
+    cells = [
+        f"`{name}`",
+        f"{median.needed:,.0f}",
+        f"{peer:,}" if peer else "",
+        f"{peer / median.needed:,.0f}" if peer else "",
+        f"{median.used:,.0f}",
+        f"{median.gap:.3%}",
+        f"{max(outcome.gap for outcome in outcomes):.3%}",
+        f"{median.fit_gap:.3%}",
+        f"{linear_gap:.1%}" if linear_gap < 100 else "fails",
+        f"{median.seconds:.1f}",
+    ]
+    print("|", " | ".join(cells), "|", flush=True)
+    return median.needed
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    every = sorted(path.stem for path in (HERE / "best").glob("*.json"))
+    parser.add_argument("plants", nargs="*", default=every)
+    parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])
+    arguments = parser.parse_args()
+    peers = json.loads((HERE / "peers.json").read_text())
+    print(
+        "| plant | steps to 0.1% | best peer | ratio | steps used | gap | worst gap | fit alone "
+        "| K^lin | CPU s |\n|" + " --- |" * 10
+    )
+    ratios = []
+    for name in arguments.plants:
+        peer = peers.get(name, {}).get("steps")
+        needed = measure(name, arguments.seeds, peer)
+        if peer:
+            ratios.append(peer / needed)
+    if ratios and all(ratios):
+        print(f"\nThe geometric mean of the ratios is {statistics.geometric_mean(ratios):,.0f}.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,90 @@
+#include <gmock/gmock.h>
+
+#include "client/fit/dynamics.h"
+#include "client/fit/excitation.h"
+#include "client/fit/noise.h"
+#include "client/fit/regression.h"
+#include "common/random.h"
+#include "tests/support/plants.h"
+
+namespace nlq {
+namespace {
+
+using ::testing::ElementsAre;
+using testing::MakePlant;
+
+Matrix Normal(Index rows, Index columns, uint64_t seed) {
+  Matrix matrix(rows, columns);
+  FillNormal(seed, {matrix.data(), static_cast<size_t>(matrix.size())});
+  return matrix;
+}
+
+Transitions Bursts(Plant& plant, Index rows) {
+  EpisodeRunner runner(plant);
+  Transitions data;
+  const Excitation bursts{{.gains = {0, 0}}, Vector::Ones(1), 8};
+  EXPECT_TRUE(Explore(runner, bursts, rows, 1, data).ok());
+  return data;
+}
+
+TEST(Regression, DropsRedundantAndIdleColumnsOfAnyScale) {
+  Matrix columns = Normal(60, 4, 1) * Vector{{1e-8, 1e8, 1, 1}}.asDiagonal();
+  columns.col(2) = 3e8 * columns.col(0);
+  const Vector truth{{2e8, -5e-8, 0, 0}};
+  const Regression fit(columns, columns * truth, 0, 4);
+  EXPECT_TRUE(fit.exact());
+  for (Index k = 0; k < 4; ++k) {
+    EXPECT_NEAR(fit.coefficients()(0, k), truth[k], 1e-9 * std::abs(truth[k]));
+  }
+}
+
+TEST(Regression, TwinsCancelTheNoiseThatTheyShare) {
+  const Matrix columns = Normal(40, 3, 1);
+  const Vector truth{{1, -2, 0.5}};
+  const Matrix targets =
+      columns * truth + 10 * Normal(20, 1, 2).replicate(2, 1);
+  const auto error = [&](Index pairs) {
+    return (Regression(columns, targets, pairs, 3).coefficients().transpose() -
+            truth)
+        .norm();
+  };
+  EXPECT_LT(error(20), 1e-5);
+  EXPECT_GT(error(0), 0.5);
+}
+
+TEST(Dynamics, FindsTheTermsOfALawInContinuousTime) {
+  const auto plant = MakePlant(R"(
+{states: [x, v], actions: [u], Q: 1, R: 1, horizon: 50, initial_state: {box: 2},
+ noise_std: 0.01, dt: 0.1, derivatives: [v, u - x^3 - v*abs(v)]})");
+  const Transitions data = Bursts(*plant, 600);
+  const Dynamics first = FitDynamics(plant->description(), {}, data, {}, 1);
+  const Dynamics dynamics =
+      FitDynamics(plant->description(), {}, data, first, 2);
+  EXPECT_TRUE(dynamics.continuous);
+  EXPECT_THAT(dynamics.change.picked,
+              ElementsAre(Term{"abs(v)", "v"}, Term{"x", "x", "x"}));
+}
+
+TEST(Noise, OfASensorIsToldFromThatOfTheProcess) {
+  for (const std::string replay : {"true", "false"}) {
+    const auto plant = MakePlant(R"(
+{A: [[0.9, 0.2], [0, 0.95]], B: [0, 1], Q: 1, R: 1, horizon: 50,
+ initial_state: {box: 1}, noise_std: [0.1, 0], measurement_noise_std: [0, 0.5],
+ replayable: )" + replay + "}");
+    const Description& description = plant->description();
+    const Transitions data = Bursts(*plant, 20'000);
+    const Dynamics dynamics = FitDynamics(description, {}, data, {}, 1);
+    const Matrix a = Tangent(description, dynamics,
+                             testing::Must(FitLinear(description, {}, data)))
+                         .a;
+    EXPECT_NEAR(a(1, 1), 0.95, 0.01);
+    const Noise noise =
+        FitNoise(data, Residuals(description, dynamics, data), a);
+    EXPECT_EQ(noise.sensor[0], 0);
+    EXPECT_NEAR(noise.sensor[1], 0.5, 0.03);
+    EXPECT_NEAR(noise.process.row(0).norm(), 0.1, 0.015);
+  }
+}
+
+}  // namespace
+}  // namespace nlq

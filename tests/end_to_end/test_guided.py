@@ -1,0 +1,62 @@
+"""The default method, against the best known gains."""
+
+import os
+
+import pytest
+from programs import EXAMPLES, ROOT, nlq_json
+from runs import gains, learn, policy
+
+
+def gap(server, name, out):
+    def cost(path):
+        return nlq_json("evaluate", server.address, path, "--episodes", 4000)["mean_cost"]
+
+    return cost(out / "policy.json") / cost(ROOT / f"tests/bench/steps/best/{name}.json") - 1
+
+
+@pytest.mark.parametrize(
+    "name", ["paper3", "laplacian", "cartpole", "quadrotor", "tanks", "hydraulic", "fermenter"]
+)
+def test_stops_by_itself_near_the_best_cost(serve, tmp_path, name):
+    server = serve(next(EXAMPLES.rglob(f"{name}.yaml")))
+    assert "converged" in learn(server, tmp_path / "run").stdout
+    assert policy(tmp_path / "run")["plant_steps"] < 100_000
+    assert gap(server, name, tmp_path / "run") < 1e-3
+
+
+def test_noisy_sensors(serve, tmp_path):
+    server = serve("noisy-sensors")
+    learn(server, tmp_path / "run")
+    assert gap(server, "noisy-sensors", tmp_path / "run") < 1e-2
+
+
+def test_a_thousand_steps_are_enough_for_the_pendulum(serve, tmp_path):
+    server = serve("pendulum")
+    learn(server, tmp_path / "run", "--max-steps", 1000)
+    assert policy(tmp_path / "run")["plant_steps"] <= 1000
+    assert gap(server, "pendulum", tmp_path / "run") < 1e-3
+
+
+def test_too_small_a_budget_says_what_to_try(serve, tmp_path):
+    done = learn(serve("cartpole"), tmp_path / "run", "--max-steps", 20, status=1)
+    assert "--max-steps" in done.stdout + done.stderr
+    assert not (tmp_path / "run/policy.json").exists()
+
+
+def test_the_policy_depends_on_the_seed_alone(serve, tmp_path):
+    server = serve("tanks")
+    core = min(os.sched_getaffinity(0))
+    learn(server, tmp_path / "plain")
+    learn(server, tmp_path / "step", "--via", "step")
+    learn(server, tmp_path / "one", preexec_fn=lambda: os.sched_setaffinity(0, {core}))
+    learn(server, tmp_path / "other", "--seed", 2)
+    plain = policy(tmp_path / "plain")
+    assert policy(tmp_path / "step") == plain == policy(tmp_path / "one")
+    assert gains(policy(tmp_path / "other")) != gains(plain)
+
+
+def test_a_looser_tolerance_takes_fewer_steps(serve, tmp_path):
+    server = serve("noisy-sensors")
+    learn(server, tmp_path / "loose", "--tolerance", 0.02)
+    learn(server, tmp_path / "tight", "--tolerance", 0.0003)
+    assert 2 * policy(tmp_path / "loose")["plant_steps"] < policy(tmp_path / "tight")["plant_steps"]

@@ -1,0 +1,51 @@
+"""--method lqr, on plants that trip Riccati solvers. The expected gains are SciPy's."""
+
+import json
+
+import pytest
+from programs import EXAMPLES, ROOT
+from runs import gains, history, learn, policy
+
+CASES = ROOT / "tests/data/riccati"
+# Gains are compared in units of each state's starting range.
+RANGES = {"mixed-units": [1e-5, 1e4]}
+
+
+def assert_expected_gains(name, out):
+    expected = json.loads((CASES / f"{name}.expected.json").read_text())
+    expected.setdefault("K2", [[]] * len(expected["K1"]))
+    wanted, found = gains(expected), gains(policy(out))
+    ranges = RANGES.get(name, [1] * len(wanted))
+    wanted, found = ([k * r for k, r in zip(ks, ranges, strict=True)] for ks in (wanted, found))
+    assert found == pytest.approx(wanted, abs=1e-6 * max(1, *map(abs, wanted)))
+
+
+@pytest.mark.parametrize("name", sorted(p.name.split(".")[0] for p in CASES.glob("*.json")))
+def test_gives_the_expected_gains(serve, tmp_path, name):
+    learn(serve(CASES / f"{name}.yaml"), tmp_path / "run", "--method", "lqr")
+    assert_expected_gains(name, tmp_path / "run")
+
+
+def test_one_episode_at_a_time_with_no_replay(serve, tmp_path):
+    text = (CASES / "mixed-units.yaml").read_text() + "replayable: false\nmax_episodes: 1\n"
+    learn(serve(text), tmp_path / "run", "--method", "lqr", "--via", "step")
+    assert_expected_gains("mixed-units", tmp_path / "run")
+
+
+@pytest.mark.parametrize("method", ["lqr", "guided"])
+@pytest.mark.parametrize("noise", ["", "noise_std: 0.1\nreplayable: false"])
+def test_an_unreachable_unstable_mode_is_named(serve, tmp_path, method, noise):
+    server = serve((CASES / "unstabilisable.yaml").read_text() + noise)
+    done = learn(server, tmp_path / "run", "--method", method, status=1)
+    said = done.stdout + done.stderr
+    assert "can't be stabilised" in said
+    assert "--start" in said
+
+
+def test_an_unstable_k_lin_is_reported_and_other_methods_start_elsewhere(serve, tmp_path):
+    text = (EXAMPLES / "cartpole.yaml").read_text()
+    server = serve(text.replace('"sin(theta) - theta"', '"30*sin(theta)"'))
+    done = learn(server, tmp_path / "lqr", "--method", "lqr", status=1)
+    assert "K^lin is unstable" in done.stdout + done.stderr
+    learn(server, tmp_path / "other", "--method", "two-point", "--iterations", 1)
+    assert gains(history(tmp_path / "other")[0]) != gains(policy(tmp_path / "lqr"))
