@@ -114,16 +114,11 @@ int BurstLength(const Description& plant, const Probe& probe) {
   return static_cast<int>(std::clamp<double>(safe, 2, reach));
 }
 
-absl::Status TooFewSteps(const EpisodeRunner& runner, Index rows) {
-  if (runner.steps_left() < 4 * rows) {
-    return Failure(
-        "the budget was spent before the plant was identified, so there is no "
-        "stable policy; raise --max-steps to at least ",
-        runner.steps() + 6 * rows);
-  }
+absl::Status OutOfBudget(const EpisodeRunner& runner, Index unknowns) {
   return Failure(
-      "episodes end or diverge at their first step, even under the smallest "
-      "actions; check the plant's starting states, limits and trim");
+      "the budget was spent before the plant was identified, so there is no "
+      "stable policy; raise --max-steps to at least ",
+      2 * runner.steps() + 20 * unknowns);
 }
 
 }  // namespace
@@ -199,12 +194,15 @@ absl::StatusOr<Probe> ProbePlant(EpisodeRunner& runner,
   Vector& amplitude = probe.bursts.amplitude;
   bool overshot = false;  // The data so far are from much too far out.
   for (int stage = 0; stage < kMaxStages; ++stage) {
+    if (runner.Affordable(probe.bursts.length) < EpisodesPerTrial(plant)) {
+      if (probe.fit.exact && probe.fit.cost.exact && stage > 2) break;
+      return OutOfBudget(runner, unknowns);
+    }
     Transitions fresh = overshot ? Transitions() : probe.data;
     const Index rows = (fresh.rows() == 0 ? 2 : 1) * (unknowns + 4);
     NLQ_RETURN_IF_ERROR(
         Explore(runner, probe.bursts, rows, DeriveSeed(seed, stage), fresh));
     if (fresh.rows() <= unknowns) {
-      if (runner.steps_left() < 4 * rows) break;
       amplitude /= kMaxGrowth;
       continue;
     }
@@ -220,7 +218,11 @@ absl::StatusOr<Probe> ProbePlant(EpisodeRunner& runner,
     overshot = growth.minCoeff() < 0.1;
     if (stage > 0 && !overshot && growth.maxCoeff() < kStillGrowing) break;
   }
-  if (probe.data.rows() <= unknowns) return TooFewSteps(runner, unknowns + 4);
+  if (probe.data.rows() == 0) {
+    return Failure(
+        "episodes end or diverge at their first step, even under the smallest "
+        "actions; check the plant's starting states, limits and trim");
+  }
   const Index missing = RowsForCrossTerms(size) - probe.data.rows();
   if (!probe.fit.cost.exact && missing > 0) {
     NLQ_RETURN_IF_ERROR(Explore(runner, probe.bursts, missing,

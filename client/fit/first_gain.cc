@@ -12,17 +12,34 @@ namespace {
 constexpr uint64_t kStream = 1000;
 constexpr Index kGiveUpRows = 20'000;
 
+// A rough fit can't tell a slow mode from one that never decays.
+absl::StatusOr<LqrSolution> RegulateLeniently(LinearFit fit) {
+  fit.a *= 0.999;
+  return Regulate(fit);
+}
+
 }  // namespace
 
 absl::StatusOr<LqrSolution> FirstGain(EpisodeRunner& runner,
                                       std::span<const std::string> basis,
                                       uint64_t seed, Probe& probe) {
   const Description& plant = runner.description();
-  absl::StatusOr<LqrSolution> solution = Regulate(probe.fit);
-  for (int round = 0; !solution.ok(); ++round) {
-    const Index rows = probe.data.rows();
-    if (probe.fit.exact || rows > kGiveUpRows) {
+  for (int round = 0;; ++round) {
+    absl::StatusOr<LqrSolution> solution = Regulate(probe.fit);
+    if (probe.fit.exact) {
+      if (solution.ok()) return solution;
       return WithLikelyCause(solution.status(), plant, basis, probe.data);
+    }
+    // Noise can also fake an effect, and a gain that relies on it is huge.
+    NLQ_ASSIGN_OR_RETURN(
+        const LinearFit sure,
+        FitLinear(plant, basis, probe.data, /*sceptical=*/true));
+    const absl::StatusOr<LqrSolution> proof = RegulateLeniently(sure);
+    if (solution.ok() && proof.ok()) return solution;
+    const Index rows = probe.data.rows();
+    if (rows > kGiveUpRows) {
+      if (proof.ok()) return proof;
+      return WithLikelyCause(proof.status(), plant, basis, probe.data);
     }
     NLQ_RETURN_IF_ERROR(Explore(runner, probe.bursts, rows,
                                 DeriveSeed(seed, kStream, round), probe.data));
@@ -30,12 +47,10 @@ absl::StatusOr<LqrSolution> FirstGain(EpisodeRunner& runner,
       return Failure(
           "the budget was spent before a stable policy was found; raise "
           "--max-steps. On the data so far, ",
-          solution.status().message());
+          (proof.ok() ? solution : proof).status().message());
     }
     NLQ_ASSIGN_OR_RETURN(probe.fit, FitLinear(plant, basis, probe.data));
-    solution = Regulate(probe.fit);
   }
-  return solution;
 }
 
 absl::Status WithLikelyCause(const absl::Status& failure,

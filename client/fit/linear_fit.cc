@@ -36,7 +36,7 @@ QuadraticCost FitCharges(const Description& plant, const Transitions& data) {
 
 absl::StatusOr<LinearFit> FitLinear(const Description& plant,
                                     std::span<const std::string> basis,
-                                    const Transitions& data) {
+                                    const Transitions& data, bool sceptical) {
   const Index n = plant.n();
   const Index p = plant.p();
   const Index d = std::ssize(basis);
@@ -58,7 +58,7 @@ absl::StatusOr<LinearFit> FitLinear(const Description& plant,
   const Matrix columns =
       Beside(Beside(applied, features), Matrix::Ones(states.rows(), 1));
   const Regression regression(columns, Pick(data.next, rows) - states, pairs,
-                              columns.cols());
+                              sceptical ? 0 : columns.cols());
   const Matrix& found = regression.coefficients();
 
   const Vector action_scale = ColumnRms(applied);

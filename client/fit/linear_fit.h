@@ -22,9 +22,11 @@ struct LinearFit {
   bool exact = false;  // Whether the misfit is down to rounding.
 };
 
+// If `sceptical`, an entry of A, B or C is 0 unless the evidence is strong.
 absl::StatusOr<LinearFit> FitLinear(const Description& plant,
                                     std::span<const std::string> basis,
-                                    const Transitions& data);
+                                    const Transitions& data,
+                                    bool sceptical = false);
 
 // The fit's LQR solution, in physical units. A fitted cost that is slightly
 // indefinite is first made definite.

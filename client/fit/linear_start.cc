@@ -5,6 +5,7 @@
 #include "client/fit/dynamics.h"
 #include "client/fit/excitation.h"
 #include "client/fit/first_gain.h"
+#include "client/learn/comparison.h"
 #include "client/learn/settling.h"
 #include "common/random.h"
 
@@ -49,27 +50,34 @@ absl::Status Refine(EpisodeRunner& runner, std::span<const std::string> basis,
 }
 
 struct Trial {
-  Experiment experiment;
+  int horizon;
+  int episodes;
   int failures = 0;  // Episodes that end early or grow.
   bool stable = true;
 };
 
 // Runs the policy for long enough to settle, as far as the budget allows.
 absl::StatusOr<Trial> TryOnPlant(EpisodeRunner& runner, const Policy& policy,
-                                 int horizon, uint64_t seed) {
+                                 int horizon, uint64_t seed,
+                                 bool may_lengthen = true) {
   const int episodes = static_cast<int>(
       std::min<int64_t>(kCheckEpisodes, runner.Affordable(horizon) / 2));
-  Trial trial{{.horizon = horizon}};
+  Trial trial{horizon, episodes};
   if (episodes == 0) return trial;
   const std::vector<uint64_t> seeds = EpisodeSeeds(seed, 0, episodes);
-  RolloutResult& result = trial.experiment.episodes;
-  NLQ_ASSIGN_OR_RETURN(result, runner.Run({.start = {seeds, horizon},
-                                           .basis = policy.basis,
-                                           .gains = policy.gains,
-                                           .record = true}));
+  NLQ_ASSIGN_OR_RETURN(
+      const RolloutResult result,
+      RunPolicy(runner, policy, seeds, horizon, /*record=*/true));
   const Settling settling =
       MeasureSettling(runner.description(), result, horizon);
-  trial.failures = episodes - settling.settled - settling.undecided;
+  trial.failures = episodes - settling.settled;
+  if (!settling.MostSettle() && settling.undecided > 0 && may_lengthen) {
+    // Slow decay and a limit cycle look alike, until they have had longer.
+    if (runner.Affordable(4 * horizon) >= kCheckEpisodes) {
+      return TryOnPlant(runner, policy, 4 * horizon, seed, false);
+    }
+    trial.failures -= settling.undecided;
+  }
   trial.stable = 2 * trial.failures <= episodes &&
                  std::ranges::count(result.endings, Ending::kDiverged) == 0;
   return trial;
@@ -81,7 +89,7 @@ absl::Status FindFallback(EpisodeRunner& runner, uint64_t seed, Probe& probe,
                           Trial trial, LinearStart& start) {
   const Description& plant = runner.description();
   const std::vector<std::string>& basis = start.k_lin.basis;
-  const int horizon = trial.experiment.horizon;
+  const int horizon = trial.horizon;
   int fewest = trial.failures + 1;
   std::optional<Dynamics> dynamics;
   for (int round = 0; round < kMaxFallbacks && !trial.stable; ++round) {
@@ -95,7 +103,7 @@ absl::Status FindFallback(EpisodeRunner& runner, uint64_t seed, Probe& probe,
     const Policy policy{basis, ToRows(LinearGains(tangent, *solution))};
     NLQ_ASSIGN_OR_RETURN(
         trial, TryOnPlant(runner, policy, horizon, DeriveSeed(seed, kCheck)));
-    if (trial.failures >= fewest) continue;
+    if (trial.failures >= fewest && trial.episodes > 0) continue;
     fewest = trial.failures;
     start.fallback = policy;
     start.action_curvature = ToRows(solution->curvature);
@@ -142,13 +150,12 @@ absl::StatusOr<LinearStart> FindLinearStart(EpisodeRunner& runner,
       TryOnPlant(runner, start.k_lin,
                  std::max(settling, std::min(start.horizon, 4 * settling)),
                  DeriveSeed(seed, kCheck)));
-  if (trial.experiment.episodes.episodes() == 0) {
+  if (trial.episodes == 0) {
     start.notes.emplace_back(
         "the budget left no steps to check K^lin on the plant");
   }
   if (!trial.stable) {
-    NLQ_RETURN_IF_ERROR(
-        FindFallback(runner, seed, probe, std::move(trial), start));
+    NLQ_RETURN_IF_ERROR(FindFallback(runner, seed, probe, trial, start));
   }
   return start;
 }

@@ -173,7 +173,18 @@ absl::Status BeginModelling(const Iteration& run) {
 
 absl::Status ContinueModelling(const Iteration& run) {
   GuidedState& state = run.state;
-  NLQ_RETURN_IF_ERROR(GatherData(run));
+  const absl::Status gathered = GatherData(run);
+  if (absl::IsOutOfRange(gathered) &&
+      !Settles(*run.model, *run.progress.best,
+               {run.progress.horizon, run.ModelSeed()})) {
+    run.progress.stop =
+        Stop{.success = false,
+             .reason =
+                 "the budget was spent before there was a stable policy; "
+                 "raise --max-steps, or give a policy with --start"};
+    return absl::OkStatus();
+  }
+  NLQ_RETURN_IF_ERROR(gathered);
   state.dynamics = FitDynamics(run.runner.description(), GivenBasis(run),
                                state.data, state.dynamics, run.Seed(kFit));
   NLQ_RETURN_IF_ERROR(run.Rebuild());
