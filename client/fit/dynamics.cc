@@ -214,6 +214,15 @@ Dynamics FitPlainDynamics(const Description& plant,
               .expansion};
 }
 
+double CriterionPerRow(const Description& plant,
+                       std::span<const std::string> basis, const Terms& picked,
+                       const Transitions& data) {
+  const ExpansionProblem problem =
+      DiscreteProblem(plant, basis, data, Arrange(data, kSearchRows / 4));
+  return FitExpansion(problem, picked).criterion /
+         static_cast<double>(problem.targets.rows());
+}
+
 Matrix Residuals(const Description& plant, const Dynamics& dynamics,
                  const Transitions& data) {
   const Index n = plant.n();

@@ -37,6 +37,11 @@ Dynamics FitPlainDynamics(const Description& plant,
                           std::span<const std::string> basis,
                           const Transitions& data);
 
+// How well the plain terms and `picked` fit as a map: the lower, the better.
+double CriterionPerRow(const Description& plant,
+                       std::span<const std::string> basis, const Terms& picked,
+                       const Transitions& data);
+
 // What the model leaves unexplained of each row's next state.
 Matrix Residuals(const Description& plant, const Dynamics& dynamics,
                  const Transitions& data);

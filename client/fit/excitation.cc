@@ -5,6 +5,7 @@
 #include <limits>
 #include <numbers>
 
+#include "client/fit/lag.h"
 #include "common/random.h"
 
 namespace nlq {
@@ -32,8 +33,7 @@ Vector LargestAmplitude(const Description& plant) {
 
 // How far each state is from the setpoint with no help from the actions.
 Vector Spread(const Description& plant, const Probe& probe) {
-  const Vector spread =
-      ColumnRms(Deviations(probe.data.starts, plant.setpoint));
+  Vector spread = ColumnRms(Deviations(probe.data.starts, plant.setpoint));
   if (spread.any()) return spread;
   const Vector& noise = probe.fit.noise;
   return (noise.array() > 1e-3 * probe.fit.scale.head(plant.n()).array())
@@ -79,21 +79,15 @@ double Growth(const Description& plant, const Probe& probe, Index k) {
   return std::max(growth, std::min(visible, kDearest * balance));
 }
 
-// Fits the data, with each action taking effect a step late if that fits far
-// better.
 absl::Status Refit(const Description& plant, std::span<const std::string> basis,
                    Probe& probe) {
-  probe.data.delayed = false;
+  probe.data.lag = {};
   NLQ_ASSIGN_OR_RETURN(probe.fit, FitLinear(plant, basis, probe.data));
   if (probe.fit.exact) return absl::OkStatus();
-  probe.data.delayed = true;
-  NLQ_ASSIGN_OR_RETURN(const LinearFit late,
-                       FitLinear(plant, basis, probe.data));
-  const Eigen::ArrayXd floor = 1e-9 * late.scale.head(plant.n());
-  const Eigen::ArrayXd ratio =
-      (late.misfit.array() + floor) / (probe.fit.misfit.array() + floor);
-  probe.data.delayed = ratio.minCoeff() < 0.5 && ratio.maxCoeff() < 1.1;
-  if (probe.data.delayed) probe.fit = late;
+  FitLag(plant, basis, {}, probe.data);
+  if (probe.data.lag.any()) {
+    NLQ_ASSIGN_OR_RETURN(probe.fit, FitLinear(plant, basis, probe.data));
+  }
   return absl::OkStatus();
 }
 

@@ -45,8 +45,11 @@ absl::StatusOr<LinearFit> FitLinear(const Description& plant,
   NLQ_ASSIGN_OR_RETURN(const std::vector<double> values,
                        EvaluateFeatures(plant, basis, ToRows(states)));
   const Matrix features = FromRows(values, n + d);
+  NLQ_ASSIGN_OR_RETURN(const std::vector<double> first,
+                       EvaluateFeatures(plant, basis, ToRows(data.starts)));
+  const Matrix seen = Above(features, FromRows(first, n + d));
   for (Index k = 0; k < d; ++k) {
-    if (!features.col(n + k).allFinite()) {
+    if (!seen.col(n + k).allFinite()) {
       return Failure("the basis term '", basis[k],
                      "' is not finite at a state that the plant visits; "
                      "replace it with --basis");

@@ -134,14 +134,14 @@ absl::StatusOr<LinearStart> FindLinearStart(EpisodeRunner& runner,
                     .action_curvature = ToRows(solution.curvature),
                     .horizon = options.horizon.value_or(
                         plant.horizon > 0 ? plant.horizon : settling)};
-  if (probe.data.delayed) {
+  if (probe.data.lag.any()) {
     start.notes.emplace_back(
-        "the action is delayed by a step, which K^lin leaves out");
+        "the action is delayed or lags, which K^lin leaves out");
   }
   // K^lin won't be used, so a rig needn't be made to run it.
   if (options.start && options.method != "lqr") return start;
   // On a plant that is exactly linear, the Riccati equation is the proof.
-  if (probe.fit.exact && basis.empty() && !probe.data.delayed &&
+  if (probe.fit.exact && basis.empty() && !probe.data.lag.any() &&
       plant.action_limit == Bounds::Unlimited(plant.p())) {
     return start;
   }

@@ -18,10 +18,13 @@ constexpr double kLeft = 0.5;
 std::optional<std::string> DiagnoseMemory(const Description& plant,
                                           const Transitions& data,
                                           const Matrix& residuals) {
-  if (data.delayed) {
-    return "the action is delayed by a step, which a policy on the states "
-           "alone "
-           "can't make up for: report the previous action as a state";
+  if (data.lag.any()) {
+    return absl::StrCat(
+        data.lag.memory < 0.05 ? "the action is delayed by a step"
+                               : "the action lags, so the actuator has a state "
+                                 "that isn't measured",
+        ", which a policy on the states alone can't make up for: report the "
+        "actuator's output as a state");
   }
   const Arrangement arranged = Arrange(data, kMaxRows, /*first_time=*/1);
   const std::vector<int>& rows = arranged.rows;
@@ -40,7 +43,12 @@ std::optional<std::string> DiagnoseMemory(const Description& plant,
   };
   const Vector now = misfit_with(Pick(Beside(states, actions), rows));
   const Vector with_past = misfit_with(Pick(Beside(states, actions), rows, 1));
-  const Vector change = ColumnRms(Pick(data.next - data.states, rows));
+  // Like the misfit, of the differences between twins if there are any.
+  const Matrix steps = Pick(data.next - data.states, rows);
+  const Index pairs = arranged.pairs;
+  const Vector change = ColumnRms(
+      pairs > 0 ? Matrix(steps.topRows(pairs) - steps.middleRows(pairs, pairs))
+                : steps);
   for (int i = 0; i < plant.n(); ++i) {
     if (now[i] > kMatters * change[i] && with_past[i] < kLeft * now[i]) {
       return absl::StrCat("'", plant.states[i],

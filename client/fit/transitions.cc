@@ -167,9 +167,15 @@ Matrix Applied(const Description& plant, const Matrix& actions) {
 
 Matrix Effective(const Description& plant, const Transitions& data) {
   Matrix actions = Applied(plant, data.actions);
-  for (Index row = data.rows() - 1; row >= 0 && data.delayed; --row) {
-    actions.row(row) = data.times[row] > 0 ? Vector(actions.row(row - 1))
-                                           : ToVector(plant.trim);
+  const auto [direct, memory] = data.lag;
+  for (int k = 0; k < plant.p() && data.lag.any(); ++k) {
+    double held = 0;
+    for (Index row = 0; row < data.rows(); ++row) {
+      if (data.times[row] == 0) held = plant.trim[k];
+      const double applied = actions(row, k);
+      actions(row, k) = direct * applied + (1 - direct) * held;
+      held = memory * held + (1 - memory) * applied;
+    }
   }
   return actions;
 }

@@ -8,6 +8,16 @@
 
 namespace nlq {
 
+// An actuator that nobody measures. An applied action u moves the plant by
+// direct u + (1 - direct) h, where h starts at the trim and then becomes
+// memory h + (1 - memory) u. A delay of one step has both at 0.
+struct Lag {
+  double direct = 1;
+  double memory = 0;
+
+  bool any() const { return direct < 1; }
+};
+
 // The steps seen on a plant, a row each, in physical values. An episode's steps
 // are consecutive rows.
 struct Transitions {
@@ -23,7 +33,7 @@ struct Transitions {
   Matrix starts;  // Independent draws of the starting state.
   Matrix exits;   // The states in which the plant terminated an episode.
 
-  bool delayed = false;  // Whether an action takes effect a step late.
+  Lag lag;  // As far as the steps show one.
 
   Index rows() const { return std::ssize(times); }
 };

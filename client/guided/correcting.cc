@@ -116,7 +116,7 @@ Index WorthwhilePairs(const Iteration& run, const GradientError& error) {
   double steps = std::max(kPatience * run.Thoroughness(),
                           (run.model->plant.replayable ? kPatienceFactor : 2) *
                               static_cast<double>(run.state.last_progress));
-  if (run.model->plant.replayable &&
+  if (run.model->NoiseIsNoObstacle() &&
       error.resolution > kAlarming * run.options.tolerance) {
     steps = std::max(steps, kAlarmedPatience * run.Thoroughness());
   }
@@ -161,7 +161,8 @@ void LookHarderOrStop(const Iteration& run, const GradientError& error) {
 // Whether the episodes are so far from the model's that it may have misled.
 bool ModelMisleads(const Discrepancy& found) {
   const auto [excess, error] = found.excess.estimate();
-  return found.lost_first + found.lost_second > 0 || excess > 0.05 + error;
+  return found.lost_first + found.lost_second > 0 ||
+         std::abs(excess) > 0.05 + error;
 }
 
 // The first gradient also tests the model. Returns whether the stage goes on.

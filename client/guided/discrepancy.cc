@@ -55,6 +55,10 @@ std::vector<Matrix> Disturbances(const Model& model, const Pairs& pairs) {
     paths.actions.middleRows(k * steps, steps) =
         pairs.experiment.Actions(episode);
   }
+  for (Index row = 0; row < rows; ++row) {
+    paths.times.push_back(static_cast<int>(row % steps));
+  }
+  paths.lag = model.lag;
   const Matrix residuals = Residuals(model.plant, model.dynamics, paths);
   std::vector<Matrix> disturbances;
   for (Index row = 0; row < rows; row += 2 * steps) {

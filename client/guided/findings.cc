@@ -46,7 +46,7 @@ std::vector<std::string> CurrentBasis(const Iteration& run) {
 int ChooseHorizon(const Iteration& run) {
   constexpr int kGuess = 200;
   constexpr int kLong = 5000;
-  const std::optional<LqrSolution>& lqr = run.model->regulator;
+  const auto lqr = run.model ? run.model->regulator : std::nullopt;
   const int settling = lqr ? SettlingSteps(lqr->radius) : kGuess;
   const int given = GivenHorizon(run);
   return given > 0 ? std::min(given, std::max(kLong, 3 * settling)) : settling;

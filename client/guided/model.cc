@@ -46,11 +46,24 @@ Bounds SafeRegion(const Description& plant, const Transitions& data) {
 
 }  // namespace
 
+Nodes Model::AddStep(const Nodes& state, const Nodes& applied,
+                     Graph& graph) const {
+  if (!lag.any()) return dynamics.Add(plant, Join(state, applied), graph);
+  const Nodes u = graph.Shift(applied, -1, plant.trim);
+  const Nodes behind =
+      graph.AddScaled(Slice(state, plant.n(), plant.p()), -1, u);
+  const Nodes effective = graph.AddScaled(applied, 1 - lag.direct, behind);
+  return Join(
+      dynamics.Add(plant, Join(Slice(state, 0, plant.n()), effective), graph),
+      graph.AddScaled(u, lag.memory, behind));
+}
+
 absl::StatusOr<Model> BuildModel(const Description& plant, Dynamics dynamics,
                                  const Transitions& data, uint64_t seed) {
   NLQ_ASSIGN_OR_RETURN(const LinearFit linear, FitLinear(plant, {}, data));
   Model model{.plant = plant,
               .dynamics = std::move(dynamics),
+              .lag = data.lag,
               .safe = SafeRegion(plant, data)};
   model.tangent = Tangent(plant, model.dynamics, linear);
   model.noise =

@@ -16,6 +16,7 @@ namespace nlq {
 struct Model {
   Description plant;
   Dynamics dynamics;
+  Lag lag;
   CostModel cost;
   Noise noise;
   StartDistribution starts;
@@ -24,6 +25,11 @@ struct Model {
   Bounds safe;
   LinearFit tangent;
   std::optional<LqrSolution> regulator;  // The tangent's, if it has one.
+
+  // The plant's states, then the actuators' deviations if they lag.
+  int StateCount() const { return plant.n() + (lag.any() ? plant.p() : 0); }
+  // Those one step on, without noise.
+  Nodes AddStep(const Nodes& state, const Nodes& applied, Graph& graph) const;
 
   // Twins cancel it, or there is next to none.
   bool NoiseIsNoObstacle() const { return plant.replayable || !noise.strong; }

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "client/fit/first_gain.h"
+#include "client/fit/lag.h"
 #include "client/guided/auto_basis.h"
 #include "client/guided/correcting.h"
 #include "client/guided/findings.h"
@@ -33,6 +34,7 @@ constexpr int64_t kFewSteps = 4000;
 constexpr double kEnoughPairedSteps = 12'000;
 constexpr Index kMaxNumbers = 1'500'000;  // In the data.
 constexpr double kPriceOfSafety = 0.4;    // As a share of the tolerance.
+constexpr Index kLagRows = 3000;  // With more, the actuator's lag stands.
 constexpr int kRoughRounds = 4;
 constexpr int kMaxBasisRounds = 6;
 
@@ -48,7 +50,12 @@ ModelOptimum Replan(const Iteration& run) {
   // Once the policy has all but stopped moving, nothing else is a better start.
   if (run.state.calm_rounds == 0) {
     candidates.push_back(OnBasis(*run.progress.start, basis, n));
-    if (auto lqr = LqrPolicy(model, basis)) candidates.push_back(*lqr);
+    if (auto lqr = LqrPolicy(model, basis)) {
+      candidates.push_back(*lqr);
+      // It knows nothing of a lag, behind which a high gain oscillates.
+      for (double& gain : lqr->gains) gain /= 4;
+      if (model.lag.any()) candidates.push_back(*lqr);
+    }
   }
   return Optimise(model, candidates, Task(run));
 }
@@ -142,9 +149,26 @@ bool CalmIsTelling(const Iteration& run) {
 absl::Status BeginModelling(const Iteration& run) {
   const std::vector<std::string> basis = GivenBasis(run);
   Progress& progress = run.progress;
-  NLQ_ASSIGN_OR_RETURN(
-      Probe probe,
-      ProbePlant(run.runner, basis, run.options.start, run.Seed(kProbe)));
+  absl::StatusOr<Probe> probed =
+      ProbePlant(run.runner, basis, run.options.start, run.Seed(kProbe));
+  if (run.options.start && absl::IsFailedPrecondition(probed.status()) &&
+      run.runner.Affordable(run.runner.description().n() + 3) < 2) {
+    progress.start = progress.iterate = progress.best = run.options.start;
+    progress.horizon = ChooseHorizon(run);
+    progress.stop =
+        Stop{.success = false,
+             .reason =
+                 "the budget was spent before the plant was identified, so the "
+                 "start is kept; raise --max-steps"};
+    return absl::OkStatus();
+  }
+  NLQ_ASSIGN_OR_RETURN(Probe probe, std::move(probed));
+  if (probe.data.costs.minCoeff() == probe.data.costs.maxCoeff()) {
+    return Failure(
+        "every step costs the same, so no policy is better than another; "
+        "give the plant a cost that grows away from the setpoint, such as Q "
+        "and R");
+  }
   std::vector<Policy> starts;
   if (run.options.start) {
     starts = {*run.options.start};
@@ -185,6 +209,11 @@ absl::Status ContinueModelling(const Iteration& run) {
     return absl::OkStatus();
   }
   NLQ_RETURN_IF_ERROR(gathered);
+  if (state.data.rows() < kLagRows &&
+      (state.data.lag.any() || !state.dynamics.exact)) {
+    FitLag(run.model->plant, GivenBasis(run), state.dynamics.change.picked,
+           state.data);
+  }
   state.dynamics = FitDynamics(run.runner.description(), GivenBasis(run),
                                state.data, state.dynamics, run.Seed(kFit));
   NLQ_RETURN_IF_ERROR(run.Rebuild());

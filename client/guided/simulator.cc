@@ -91,9 +91,10 @@ Simulator::Step Simulator::AddStep(Graph& graph, const Matrix& gains,
   const Noise& noise = model_->noise;
   const int n = plant.n();
   const int p = plant.p();
-  Step step{.state = graph.Inputs(kState, n),
+  Step step{.state = graph.Inputs(kState, model_->StateCount()),
             .probe = Slice(graph.Inputs(kProbe, 1 + p), 1, p)};
-  Nodes seen = step.state;
+  const Nodes x = Slice(step.state, 0, n);
+  Nodes seen = x;
   for (int i = 0; i < n && !disturbed; ++i) {
     if (noise.sensor[i] == 0) continue;
     seen[i] = graph.Add(seen[i], graph.Mul(graph.Constant(noise.sensor[i]),
@@ -111,10 +112,10 @@ Simulator::Step Simulator::AddStep(Graph& graph, const Matrix& gains,
     applied.push_back(
         graph.Clip(u[k], plant.action_limit.min[k], plant.action_limit.max[k]));
   }
-  step.cost =
-      model_->cost.Add(plant, step.state,
-                       model_->cost.quadratic.on_applied ? applied : u, graph);
-  step.next = model_->dynamics.Add(plant, Join(step.state, applied), graph);
+  step.cost = model_->cost.Add(
+      plant, x, model_->cost.quadratic.on_applied ? applied : u, graph);
+  const Nodes stepped = model_->AddStep(step.state, applied, graph);
+  step.next = Slice(stepped, 0, n);
   const int sources = static_cast<int>(noise.process.cols());
   if (disturbed || sources > 0) {
     step.next = graph.AddScaled(
@@ -137,6 +138,7 @@ Simulator::Step Simulator::AddStep(Graph& graph, const Matrix& gains,
     step.penalty =
         graph.Add(step.penalty, graph.Mul(graph.Input(kProbe, 0), charge));
   }
+  step.next = Join(step.next, Slice(stepped, n, model_->StateCount() - n));
   return step;
 }
 
@@ -151,7 +153,7 @@ Simulator::Tapes Simulator::Compile(const Matrix& gains, bool disturbed,
   Tapes tapes{.forward = Tape(graph, {step.next, sums, path})};
   if (want != kGradients) return tapes;
 
-  const int n = model_->plant.n();
+  const int n = model_->StateCount();
   const Nodes slopes =
       Pullback(graph, Join(step.next, {graph.Add(step.cost, step.penalty)}),
                Join(graph.Inputs(kGainsOrAdjoint, n), {graph.Constant(1)}),
@@ -170,8 +172,8 @@ Simulator::Tapes Simulator::Compile(const Matrix& gains, bool disturbed,
 SimulatedTile Simulator::RunTile(const Tapes& tapes, const Matrix& gains,
                                  const Scenarios& scenarios, Want want,
                                  Index first) const {
-  const Index n = model_->plant.n();
-  const Index features = n + std::ssize(basis_);
+  const Index n = model_->StateCount();
+  const Index features = model_->plant.n() + std::ssize(basis_);
   const Index count = std::min<Index>(kLanes, scenarios.starts.rows() - first);
   std::vector<Row> disturbances;
   if (!scenarios.disturbances.empty()) {
@@ -179,8 +181,9 @@ SimulatedTile Simulator::RunTile(const Tapes& tapes, const Matrix& gains,
   }
   std::vector<const Row*> noise(horizon_);
   for (int t = 0; t < horizon_; ++t) {
-    noise[t] = disturbances.empty() ? NoiseRows(scenarios.seed, first, t)
-                                    : &disturbances[t * n];
+    noise[t] = disturbances.empty()
+                   ? NoiseRows(scenarios.seed, first, t)
+                   : &disturbances[t * Index{model_->plant.n()}];
   }
   std::vector<Row> probes(2 + model_->plant.p());
   std::ranges::fill(probes[0].lane, 1);

@@ -28,19 +28,21 @@ constexpr std::array kBlends = {1.0, 0.7, 0.5, 0.3, 0.15};
 double LoopRadius(const Model& model, const Policy& policy) {
   const Description& plant = model.plant;
   const auto loop = [&](Graph& graph, const Nodes& x) {
-    const Nodes psi = AddFeatures(plant, policy.basis, x, graph).value();
+    const Nodes psi =
+        AddFeatures(plant, policy.basis, Slice(x, 0, plant.n()), graph).value();
     const Nodes u = graph.Shift(
         graph.Multiply(ToRows(-ToVector(policy.gains)), psi), 1, plant.trim);
-    return model.dynamics.Add(plant, Join(x, u), graph);
+    return model.AddStep(x, u, graph);
   };
-  const Index n = plant.n();
+  const Index n = model.StateCount();
   const RowFunction step(n, loop);
   const auto scale = model.tangent.scale.head(n).asDiagonal();
   const auto tangent = [&](const Vector& x) {
     return Matrix(scale.inverse() * Jacobian(loop, x) * scale);
   };
   // Newton's method, from just off the setpoint, where |x| has its kink.
-  Vector x = ToVector(plant.setpoint) + 1e-6 * scale.diagonal();
+  Vector x = 1e-6 * scale.diagonal();
+  x.head(plant.n()) += ToVector(plant.setpoint);
   Matrix slopes = tangent(x);
   for (int i = 0; i < 5; ++i) {
     const Vector move =

@@ -30,9 +30,10 @@ struct nlohmann::adl_serializer<
 
 namespace nlq {
 
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Lag, direct, memory)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Transitions, states, actions, excitation,
                                    next, costs, times, twins, starts, exits,
-                                   delayed)
+                                   lag)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Expansion, plain, picked, coefficients, low,
                                    high)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Dynamics, change, continuous, exact)

@@ -15,6 +15,8 @@ constexpr int kMostEpisodes = 4096;
 // A better policy may be slightly worse on all but the rare, hard starts. So it
 // takes this many episodes to reject one, if the budget has them.
 constexpr int kEpisodesToReject = 128;
+// If some episodes don't settle, a few others may have by luck.
+constexpr int kEpisodesToTrust = 32;
 // Doubt about settling is put to a few episodes of 4, 16 and 64 horizons.
 constexpr int kLongEpisodes = 4;
 constexpr int kLongestStretch = 64;
@@ -50,6 +52,11 @@ class Assessor {
         std::clamp<int64_t>(in_proportion, kFewestEpisodes, kMostEpisodes))));
     if (result_.episodes.episodes() == 0) return std::nullopt;
     NLQ_ASSIGN_OR_RETURN(Verdict verdict, Settles(result_));
+    if (verdict.settles && verdict.settling.share() < 1 &&
+        result_.episodes.episodes() < kEpisodesToTrust) {
+      NLQ_RETURN_IF_ERROR(ExtendBoth(kEpisodesToTrust));
+      NLQ_ASSIGN_OR_RETURN(verdict, Settles(result_));
+    }
     if (changed_ && start_.episodes.episodes() > 0) {
       NLQ_RETURN_IF_ERROR(KeepTheBetter(verdict));
     }

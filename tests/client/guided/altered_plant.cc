@@ -1,5 +1,6 @@
 #include "tests/client/guided/altered_plant.h"
 
+#include <absl/strings/match.h>
 #include <absl/strings/str_join.h>
 
 #include <algorithm>
@@ -133,6 +134,9 @@ Learned LearnGuided(Plant& plant, const LearnOptions& options, bool reload) {
   Progress& progress = learned.progress;
   for (; !progress.stop && learned.status.ok(); ++progress.iteration) {
     learned.status = method->Advance(runner, progress);
+    if (progress.best && !absl::StrContains(learned.notes(), "fit alone")) {
+      learned.fit_alone = *progress.best;
+    }
     if (!reload) continue;
     const std::vector<uint8_t> saved = nlohmann::json::to_cbor(method->Save());
     method = MakeGuidedMethod(options);

@@ -39,6 +39,7 @@ struct Learned {
   absl::Status status;
   Progress progress;
   int64_t steps = 0;
+  Policy fit_alone;  // The best before the plant's slopes corrected it.
 
   const Policy& policy() const { return progress.best.value(); }
   std::string notes() const;

@@ -146,7 +146,7 @@ Q: [1, 0]
 R: 0.1
 dt: 0.2
 substeps: 2
-derivatives: [force, 5*(u - force)]
+derivatives: [u + force, 2*(x - force)]
 )",
                            {.hidden_states = 1});
   const Learned straight = LearnGuided(*plant);

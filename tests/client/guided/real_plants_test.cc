@@ -48,6 +48,20 @@ double GymCost(Values x, Values u) {
   return x[0] * x[0] + 0.1 * x[1] * x[1] + 0.001 * std::min(u[0] * u[0], 4.0);
 }
 
+// Also leaves both gaps in the report of --gtest_output, for docs/method.md.
+void ExpectOnlyTheCorrectionGetsThere(Plant& plant, const Learned& learned) {
+  const auto cost = [&](const Policy& policy) {
+    return MeanCost(plant, policy, learned.progress.horizon, 1024);
+  };
+  const double gap = GapToSearch(plant, learned);
+  const double uncorrected =
+      (1 + gap) * cost(learned.fit_alone) / cost(learned.policy()) - 1;
+  EXPECT_LT(gap, 1e-3);
+  EXPECT_GT(uncorrected, 5e-3);
+  ::testing::Test::RecordProperty(
+      "gaps", absl::StrCat(uncorrected, " then ", gap, " in ", learned.steps));
+}
+
 std::string Replaced(const std::string& text, const char* from,
                      const char* to) {
   EXPECT_THAT(text, HasSubstr(from));
@@ -157,23 +171,55 @@ B: [0, 0, 1]
   EXPECT_LT(GapToSearch(*plant, learned), 1e-3);
 }
 
-// No function of the reported states fits this plant, so only its own slopes
-// can lead to the best gains.
-TEST(GuidedMemory, AnUnmeasuredLagIsNamedAndDoesNotChangeTheEnd) {
-  const auto plant = Alter(R"(
+TEST(GuidedMemory, AnActuatorsLagWorksAndIsNamed) {
+  const std::string room = R"(
+states: [warmth, radiator]
+actions: [u]
+horizon: 80
+initial_state: {box: [3, 0]}
+Q: [1, 0]
+R: 0.05
+next: [0.99*warmth + 0.1*radiator, 0.85*radiator + 0.15*u]
+)";
+  const std::string pole = R"(
 states: [x, v, force]
 actions: [u]
-horizon: 50
+horizon: 80
+initial_state: {box: [0.5, 0.5, 0]}
+Q: [1, 0.1, 0]
+R: 0.05
+action_limit: 10
+next: [x + 0.05*v, v + 0.05*(4*sin(x) + 0.75*force + 0.25*u), 0.75*force + 0.25*u]
+)";
+  for (const std::string& text : {room, pole}) {
+    for (const char* replay : {"replayable: true", "replayable: false"}) {
+      const auto plant = Alter(text + replay, {.hidden_states = 1});
+      const Learned learned = Succeeds(*plant);
+      EXPECT_THAT(learned.notes(), HasSubstr("isn't measured"));
+      EXPECT_LT(
+          GapToSearch(*Alter(text, {.hidden_states = 1}), learned, 0, 256),
+          1e-3)
+          << text << replay;
+    }
+  }
+}
+
+// No model on offer fits this plant, whose load swings unseen, so only its own
+// slopes can lead to the best gains.
+TEST(GuidedMemory, AnUnmeasuredStateIsNamedAndDoesNotChangeTheEnd) {
+  const auto plant = Alter(R"(
+states: [x, v, load]
+actions: [u]
+horizon: 40
 initial_state: {box: [1, 1, 0]}
 Q: [1, 0.1, 0]
 R: 0.1
-dt: 0.15
-derivatives: [v, force, 5*(u - force)]
+next: [x + 0.15*v, v + 0.15*(u + load), 0.8*load + 0.6*x]
 )",
                            {.hidden_states = 1});
   const Learned learned = Succeeds(*plant);
   EXPECT_THAT(learned.notes(), HasSubstr("isn't measured"));
-  EXPECT_LT(GapToSearch(*plant, learned), 1e-3);
+  ExpectOnlyTheCorrectionGetsThere(*plant, learned);
 }
 
 TEST(GuidedBasis, AnOffsetIsAddedOnlyIfTheDataShowOne) {
