@@ -35,28 +35,25 @@ std::optional<std::string> DiagnoseMemory(const Description& plant,
   const Matrix states = Deviations(data.states, plant.setpoint);
   const Matrix actions = Deviations(Effective(plant, data), plant.trim);
   Matrix columns = Matrix::Ones(std::ssize(rows), 1);
-  const auto misfit_with = [&](const Matrix& more) {
+  // The residuals of the levels, then those of the contrasts.
+  const auto left_with = [&](const Matrix& more) {
     columns = Beside(columns, more);
-    return Regression(columns, Pick(residuals, rows), arranged.pairs,
-                      columns.cols())
-        .misfit();
+    const Regression fit(columns, Pick(residuals, rows), arranged.pairs,
+                         columns.cols());
+    return Beside(fit.noise(), fit.misfit());
   };
-  const Vector now = misfit_with(Pick(Beside(states, actions), rows));
-  const Vector with_past = misfit_with(Pick(Beside(states, actions), rows, 1));
-  // Like the misfit, of the differences between twins if there are any.
-  const Matrix steps = Pick(data.next - data.states, rows);
-  const Index pairs = arranged.pairs;
-  const Vector change = ColumnRms(
-      pairs > 0 ? Matrix(steps.topRows(pairs) - steps.middleRows(pairs, pairs))
-                : steps);
+  const Matrix now = left_with(Pick(Beside(states, actions), rows));
+  const Matrix with_past = left_with(Pick(Beside(states, actions), rows, 1));
+  const Vector change = ColumnRms(Pick(data.next - data.states, rows));
   for (int i = 0; i < plant.n(); ++i) {
-    if (now[i] > kMatters * change[i] && with_past[i] < kLeft * now[i]) {
-      return absl::StrCat("'", plant.states[i],
-                          "' depends on the step before. The likely cause is a "
-                          "state that isn't "
-                          "measured, such as a speed or an actuator's lag, or "
-                          "a delayed action: "
-                          "report that state, or the previous action, too");
+    if ((now.row(i).array() > kMatters * change[i] &&
+         with_past.row(i).array() < kLeft * now.row(i).array())
+            .any()) {
+      return absl::StrCat(
+          "'", plant.states[i],
+          "' depends on the step before, so the likely cause is a state that "
+          "isn't measured, such as a speed, or a delayed action: report that "
+          "state, or the previous action, too");
     }
   }
   return std::nullopt;
