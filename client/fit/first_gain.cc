@@ -34,7 +34,7 @@ absl::StatusOr<LqrSolution> FirstGain(EpisodeRunner& runner,
     NLQ_ASSIGN_OR_RETURN(
         const LinearFit sure,
         FitLinear(plant, basis, probe.data, /*sceptical=*/true));
-    const absl::StatusOr<LqrSolution> proof = RegulateLeniently(sure);
+    absl::StatusOr<LqrSolution> proof = RegulateLeniently(sure);
     if (solution.ok() && proof.ok()) return solution;
     const Index rows = probe.data.rows();
     if (rows > kGiveUpRows) {
