@@ -86,7 +86,7 @@ std::vector<std::string> ProposeBasisTerms(const Model& model,
 
   std::vector<std::string> chosen;
   double bar = kWorthwhile * task.tolerance;
-  const Index room = std::max(4, plant.n()) - std::ssize(policy.basis);
+  const Index room = std::max(4, plant.n() / 2) - std::ssize(policy.basis);
   while (std::ssize(chosen) < std::min<Index>(room, 1 + plant.n() / 4)) {
     const Eigen::ArrayXd fresh = moments.diagonal();
     const Vector gains = (fresh > 1e-5 * sizes.array())
