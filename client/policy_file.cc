@@ -151,6 +151,11 @@ absl::StatusOr<StoredPolicy> ParsePolicy(const std::string& text,
                      "setpoint", "trim", "action_limit", "dt", "plant_steps",
                      "iteration", "cost", "standard_error"}));
   NLQ_ASSIGN_OR_RETURN(const Field k1, file.Require("K1"));
+  if (const auto line = file.Find("iteration"); line && plant == nullptr) {
+    return line->Error(
+        "a line of history.jsonl lacks the plant's names, operating point and "
+        "limits; use policy.json");
+  }
   StoredPolicy stored;
   NLQ_ASSIGN_OR_RETURN(stored.plant,
                        plant == nullptr ? SizeFromGains(file, k1) : *plant);

@@ -65,6 +65,13 @@ TEST_F(PolicyFile, GainsAloneTakeTheRestFromThePlant) {
             (Policy{{}, {1, 2}}));
 }
 
+TEST_F(PolicyFile, AHistoryLineNeedsItsPlant) {
+  Save(R"({"iteration": 3, "cost": null, "K1": [[1, 2]], "K2": [[3, 4]]})");
+  EXPECT_TRUE(ReadPolicyFor(path_, tanks_).ok());
+  EXPECT_THAT(Message(ReadPolicyFile(path_).status()),
+              HasSubstr("policy.json"));
+}
+
 TEST_F(PolicyFile, APolicyThatDoesNotFitIsRefused) {
   EXPECT_THAT(Error(R"({"K1": [[1, 2, 3]]})"), HasSubstr("a 1 x 2 matrix"));
   EXPECT_THAT(Error(R"({"K1": [[1, NaN]]})"), HasSubstr("finite"));
