@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <numbers>
 #include <numeric>
 
@@ -59,7 +60,7 @@ Regression::Regression(const Matrix& columns, const Matrix& targets,
       level_gram_ = Gram(both.bottomRows(both.rows() - pairs_));
     }
   });
-  ParallelFor(static_cast<int>(targets.cols()), [&](int i) { Fit(i); });
+  Fit();
 }
 
 Matrix Regression::Rotate(const Matrix& rows) const {
@@ -71,60 +72,94 @@ Matrix Regression::Rotate(const Matrix& rows) const {
   return rotated;
 }
 
-void Regression::Fit(Index target) {
-  Target& fit = fits_[target];
+void Regression::Fit() {
   std::vector<int> all(columns_.cols());
   std::iota(all.begin(), all.end(), 0);
+  std::vector<int> targets(fits_.size());
+  std::iota(targets.begin(), targets.end(), 0);
   // Starting from contrasts alone keeps clear of a fit that noisy sensors bias.
-  fit.weight = pairs_ > columns_.cols() ? kMaxWeight : 1;
-  Matrix swept;
-  for (int pass = 0; pass < 4; ++pass) {
-    const double weight = fit.weight;
-    swept = SolveOn(all, target);
-    Reweigh(target);
-    if (std::abs(std::log(fit.weight / weight)) < 1) break;
+  for (Target& fit : fits_) {
+    fit.weight = pairs_ > columns_.cols() ? kMaxWeight : 1;
   }
-  Prune(std::move(swept), target);
-  for (int pass = 0; pass < 2; ++pass) {
-    if (pass > 0) Reweigh(target);
-    SolveOn(std::vector<int>(fit.support), target);
+  std::vector<int> unpruned = targets;
+  for (int pass = 0; !unpruned.empty(); ++pass) {
+    for (const int target : unpruned) fits_[target].support = all;
+    std::vector<char> pruned(fits_.size());
+    Solve(unpruned, [&](int target, Matrix swept) {
+      const double weight = fits_[target].weight;
+      Reweigh(target);
+      if (pass == 3 || std::abs(std::log(fits_[target].weight / weight)) < 1) {
+        Prune(std::move(swept), target);
+        pruned[target] = 1;
+      }
+    });
+    std::erase_if(unpruned, [&](int target) { return pruned[target] != 0; });
   }
+  Solve(targets, [&](int target, const Matrix&) { Reweigh(target); });
+  Solve(targets, [](int, const Matrix&) {});
 }
 
-// Fits the target to those of `columns` that aren't redundant, and returns
-// their swept Gram matrix.
-Matrix Regression::SolveOn(const std::vector<int>& columns, Index target) {
+// Fits each target to the columns of its support that aren't redundant, and
+// passes on their swept Gram matrix. Targets with the same support and weight
+// share one sweep, which spares a large plant a factor of n.
+void Regression::Solve(const std::vector<int>& targets,
+                       absl::FunctionRef<void(int, Matrix)> then) {
+  std::map<std::pair<std::vector<int>, double>, std::vector<int>> alike;
+  for (const int target : targets) {
+    // NaN would break the map's order.
+    const double weight = std::fmax(fits_[target].weight, 0);
+    alike[{fits_[target].support, weight}].push_back(target);
+  }
+  std::vector<std::vector<int>> groups;
+  for (auto& [key, group] : alike) groups.push_back(std::move(group));
+  ParallelFor(static_cast<int>(groups.size()), [&](int index) {
+    const std::vector<int>& group = groups[index];
+    const std::vector<int> columns = fits_[group[0]].support;
+    const auto count = static_cast<int>(columns.size());
+    std::vector<int> order = columns;
+    for (const int target : group) {
+      order.push_back(static_cast<int>(columns_.cols()) + target);
+    }
+    Matrix s = level_gram_(order, order) +
+               fits_[group[0]].weight * contrast_gram_(order, order);
+    const Vector sizes = s.diagonal();
+    std::vector<int> kept;
+    std::vector<int> support;
+    for (int k = 0; k < count; ++k) {
+      if (!(s(k, k) > kRedundant * sizes[k])) continue;
+      Sweep(s, k, 1);
+      kept.push_back(k);
+      support.push_back(columns[k]);
+    }
+    ParallelFor(static_cast<int>(group.size()), [&](int member) {
+      std::vector<int> own = kept;
+      own.push_back(count + member);
+      Matrix swept = s(own, own);
+      fits_[group[member]].support = support;
+      fits_[group[member]].total = sizes[count + member];
+      ReadOff(swept, group[member]);
+      then(group[member], std::move(swept));
+    });
+  });
+}
+
+// Takes a target's fit from its support's swept Gram matrix.
+void Regression::ReadOff(const Matrix& swept, Index target) {
   Target& fit = fits_[target];
-  std::vector<int> order = columns;
-  order.push_back(static_cast<int>(columns_.cols() + target));
-  Matrix s =
-      level_gram_(order, order) + fit.weight * contrast_gram_(order, order);
-  const Vector sizes = s.diagonal();
-  const Index last = s.rows() - 1;
-  std::vector<int> kept;
-  fit.support.clear();
+  const Index last = swept.rows() - 1;
   coefficients_.row(target).setZero();
-  for (int k = 0; k < last; ++k) {
-    if (!(s(k, k) > kRedundant * sizes[k])) continue;
-    Sweep(s, k, 1);
-    kept.push_back(k);
-    fit.support.push_back(columns[k]);
-  }
   fit.residual = targets_.col(target);
-  for (const int k : kept) {
-    coefficients_(target, columns[k]) = s(k, last);
-    fit.residual -= s(k, last) * columns_.col(columns[k]);
+  for (Index k = 0; k < last; ++k) {
+    coefficients_(target, fit.support[k]) = swept(k, last);
+    fit.residual -= swept(k, last) * columns_.col(fit.support[k]);
   }
-  fit.total = sizes[last];
   const double squares =
       fit.residual.squaredNorm() +
       (fit.weight - 1) * fit.residual.head(pairs_).squaredNorm();
-  const Index spare = std::max<Index>(1, targets_.rows() - std::ssize(kept));
+  const Index spare = std::max<Index>(1, targets_.rows() - last);
   fit.variance =
       std::max(squares / static_cast<double>(spare), kRounding * fit.total);
-  fit.inverse = -s(kept, kept);
-  kept.push_back(static_cast<int>(last));
-  return s(kept, kept);
+  fit.inverse = -swept.topLeftCorner(last, last);
 }
 
 void Regression::Reweigh(Index target) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/functional/function_ref.h>
+
 #include <vector>
 
 #include "client/fit/matrix.h"
@@ -47,8 +49,10 @@ class Regression {
   };
 
   Matrix Rotate(const Matrix& rows) const;
-  void Fit(Index target);
-  Matrix SolveOn(const std::vector<int>& columns, Index target);
+  void Fit();
+  void Solve(const std::vector<int>& targets,
+             absl::FunctionRef<void(int, Matrix)> then);
+  void ReadOff(const Matrix& swept, Index target);
   void Reweigh(Index target);
   void Prune(Matrix swept, Index target);
 
