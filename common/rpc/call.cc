@@ -12,6 +12,8 @@ namespace {
 
 using Clock = std::chrono::system_clock;
 constexpr auto kPollInterval = std::chrono::milliseconds(50);
+// Waking a sleeping core can take longer than a small plant's reply.
+constexpr auto kStayAwake = std::chrono::microseconds(100);
 
 }  // namespace
 
@@ -52,6 +54,10 @@ void* Call::Begin() {
 }
 
 absl::StatusOr<bool> Call::Await() {
+  const Clock::time_point awake_until = Clock::now() + kStayAwake;
+  while (Clock::now() < awake_until && !state_->Drain(Clock::time_point())) {
+    std::this_thread::yield();
+  }
   while (!state_->Drain(Clock::now() + kPollInterval)) {
     const bool expired = Clock::now() > context().deadline();
     if (!expired && !cancelled_()) continue;

@@ -11,6 +11,7 @@
 #include <string_view>
 
 #include "common/limits.h"
+#include "common/parallel.h"
 #include "common/rpc/grpc_log.h"
 #include "common/text.h"
 #include "server/service/listener.h"
@@ -121,6 +122,9 @@ class GrpcServer final : public Server {
                    PlantService* service) {
     grpc::ServerBuilder builder;
     builder.SetResourceQuota(quota_);
+    // With the default of 2, a thread is made and ended for most short calls.
+    builder.SetSyncServerOption(grpc::ServerBuilder::MAX_POLLERS,
+                                2 * CoreCount() + 2);
     builder.SetMaxReceiveMessageSize(kMaxReceivedBytes);
     builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, max_calls_);
     // A client that is cut off or frozen must not keep a rig going.
