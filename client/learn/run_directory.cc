@@ -81,10 +81,16 @@ absl::Status RunDirectory::Rewind(RunState& state) {
     return CantWrite(kHistoryFile);
   }
   if (state.progress.best) return WritePolicy(state);
-  for (const char* name : {kPolicyFile, kReportFile}) {
-    if (Has(name) && unlinkat(directory_, name, 0) != 0) return CantWrite(name);
-  }
-  return absl::OkStatus();
+  const auto remove = [&](const char* name) {
+    return Has(name) && unlinkat(directory_, name, 0) != 0 ? CantWrite(name)
+                                                           : absl::OkStatus();
+  };
+  NLQ_RETURN_IF_ERROR(remove(kReportFile));
+  if (!state.options.start) return remove(kPolicyFile);
+  // The start may have been read from this very file, so it must not be lost.
+  return Replace(
+      kPolicyFile,
+      FormatPolicyFile(state.plant, *state.options.start, state.plant_steps()));
 }
 
 absl::Status RunDirectory::AppendHistory(const std::string& lines) {

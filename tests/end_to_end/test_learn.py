@@ -212,3 +212,12 @@ def test_no_server_leaves_no_directory(serve, tmp_path):
     server.stop()
     nlq("learn", server.address, "--out", tmp_path / "run", status=1)
     assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize("method", ["guided", "two-point", "lqr"])
+def test_a_start_in_the_overwritten_folder_survives_a_failed_run(serve, tmp_path, method):
+    start = tmp_path / "policy.json"
+    start.write_text('{"K1": [[17, 4]], "K2": [[29]]}')
+    flags = ["--method", method, "--start", start, "--overwrite", "--max-steps", 5]
+    nlq("learn", serve("pendulum").address, "--out", tmp_path, *flags, status=None)
+    assert json.loads(start.read_text())["K1"] == [[17, 4]]
