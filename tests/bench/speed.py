@@ -21,7 +21,7 @@ import speed_plants
 from programs import BIN, EXAMPLES, ROOT, Server, nlq, nlq_json, run
 
 BEST = ROOT / "tests/bench/steps/best"
-SUITE = sorted(path.stem for path in EXAMPLES.glob("*.yaml"))
+SUITE = sorted(json.loads((ROOT / "tests/bench/steps/peers.json").read_text()))
 REPEATS = 3
 
 
@@ -136,13 +136,17 @@ def growth(_):
             row(f"{episodes:,}", f"{horizon:,}", batch, rate_text(rate), peak_mebibytes(server))
 
 
-def time_commands(path, out):
+def time_commands(path, out, patience):
     """What each command takes on one plant, by the row's label."""
     policy, cells = out / "policy.json", {}
 
     def measure(label, program, *arguments):
         start = time.perf_counter()
-        status = run(program, *arguments, status=None, timeout=900).returncode
+        try:
+            status = run(program, *arguments, status=None, timeout=patience).returncode
+        except subprocess.TimeoutExpired:
+            cells[label] = f"over {patience:g} s"
+            return
         cells[label] = f"{time.perf_counter() - start:.2f} s" + f" (exit {status})" * (status != 0)
 
     measure("`nlq-server --validate`", "nlq-server", path, "--validate")
@@ -153,18 +157,26 @@ def time_commands(path, out):
             flags = ["--method", method, "--out", out, "--overwrite"]
             flags += ["--max-steps", 2_000_000] * (method in ("paper", "two-point"))
             measure(f"`learn --method {method}`", "nlq", "learn", server.address, *flags)
+        if not policy.exists():
+            plant = nlq_json("describe", server.address)
+            row_of_gains = [0.01] * len(plant["states"])
+            policy.write_text(json.dumps({"K1": [row_of_gains] * len(plant["actions"])}))
         for command in ("evaluate", "simulate", "diagnose"):
             measure(f"`{command}`", "nlq", command, server.address, policy)
         measure("`export`", "nlq", "export", policy, "--to", "c")
         measure("`report`", "nlq", "report", out, "--out", out / "overlay.html")
         for via in ("rollout", "step"):
-            cells[f"`bench --via {via}`"] = rate_text(bench(server, policy, "--via", via))
+            result = nlq_json("bench", server.address, policy, "--seconds", 1, "--via", via)
+            cells[f"`bench --via {via}`"] = rate_text(result["steps_per_second"])
     return cells
 
 
 def commands(options):
     plants = {"`cartpole`": EXAMPLES / "cartpole.yaml", **speed_plants.write_all(options.scratch)}
-    columns = [time_commands(path, options.scratch / "run") for path in plants.values()]
+    columns = [
+        time_commands(path, options.scratch / path.stem, options.patience)
+        for path in plants.values()
+    ]
     table("Every command", "Command", *plants)
     for label in columns[0]:
         row(label, *[column[label] for column in columns])
@@ -204,6 +216,7 @@ def main():
         help="a command that prints a JSON object of other tools' steps a second on the example "
         "whose name replaces {}",
     )
+    parser.add_argument("--patience", type=float, default=300, help="seconds for one command")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         options.scratch = pathlib.Path(scratch)
