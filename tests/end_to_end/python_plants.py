@@ -49,6 +49,8 @@ def step(batch, *actions):
 
 def is_running(pid):
     try:
-        return pathlib.Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
+        status = pathlib.Path(f"/proc/{pid}/status").read_text()
+        # The first thread shows as a zombie while the others still hold the files open.
+        return "State:\tZ" not in status or "Threads:\t1\n" not in status
     except (FileNotFoundError, ProcessLookupError):
         return False
