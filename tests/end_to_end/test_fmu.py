@@ -282,7 +282,11 @@ def test_ten_thousand_episodes_leave_memory_flat(serve, write, tmp_path, once):
     before, after = kilobytes_after(2), kilobytes_after(10)
     assert len(before) == 2
     assert after.keys() == before.keys()
-    assert all(after[pid] - before[pid] < 16_000 for pid in before)  # A leak would be 320,000.
+    # A leak would be 320,000, in the worker. The server's figure also moves with the number of
+    # its threads, each of which has a heap of its own.
+    growth = {pid: after[pid] - before[pid] for pid in before}
+    assert growth.pop(server.process.pid) < 64_000
+    assert max(growth.values()) < 16_000
 
 
 def test_the_plant_id_follows_the_fmu(serve, write):
