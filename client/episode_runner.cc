@@ -25,8 +25,8 @@ struct Split {
 };
 
 Split Plan(const Plant& plant, int64_t episodes, const RolloutShape& shape) {
-  // Less than this is quicker to run than to send as a call of its own.
-  constexpr int64_t kLeastStepsPerCall = 16'384;
+  // Calls shorter than this, about a millisecond, only get in each other's way.
+  constexpr int64_t kLeastStepsPerCall = 65'536;
   // The same for a plant that limits its episodes, which is seldom fast.
   constexpr int64_t kLeastSlowStepsPerCall = 256;
   const int replicas = plant.replicas();

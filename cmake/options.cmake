@@ -19,6 +19,8 @@ endif()
 # Results must not depend on where the compiler chooses to fuse operations.
 add_compile_options(-ffp-contract=off -Wall -Wextra
                     -Wno-missing-field-initializers)
+# At -O2 alone, GCC leaves most loops over episodes and any square root scalar.
+add_compile_options(-ftree-vectorize -fno-math-errno)
 # GCC warns of faults that aren't there in instrumented code.
 if(NLQ_WERROR AND NOT NLQ_SANITIZE)
   add_compile_options(-Werror)

@@ -7,6 +7,15 @@
 #include "common/parallel.h"
 
 namespace nlq {
+namespace {
+
+// As Tape::Work: what a step of a tile spends outside tapes, on limits and
+// copies, and how much work makes a batch's set-up negligible.
+constexpr size_t kRulesWork = 32;
+constexpr size_t kWorthABatch = 4000;
+constexpr int kMostTilesInCache = 4;
+
+}  // namespace
 
 SimulatedPlant::SimulatedPlant(PlantSpec spec,
                                std::unique_ptr<Simulator> simulator)
@@ -32,24 +41,29 @@ absl::StatusOr<RolloutResult> SimulatedPlant::Rollout(
   if (!step_work || description().max_episodes > 0) {
     return Plant::Rollout(request, cancelled);
   }
-  // A tile runs its episodes to their end while they are in cache.
+  // A small batch runs its episodes to their end while they are in cache.
   NLQ_ASSIGN_OR_RETURN(const auto loop, ClosedLoop::Create(*this, request));
   const int episodes = request.start.episodes();
-  const int tiles = TileCount(episodes);
-  std::vector<absl::Status> statuses(tiles);
-  const auto run_tile = [&](int tile) {
+  const size_t tile_work =
+      (kRulesWork + *step_work + rules_.prepare.Work() + loop->Work()) *
+      (request.start.horizon + 1);
+  const int batch_size =
+      kLanes * std::clamp(static_cast<int>(kWorthABatch / tile_work), 1,
+                          kMostTilesInCache);
+  const int batches = (episodes + batch_size - 1) / batch_size;
+  std::vector<absl::Status> statuses(batches);
+  const auto run = [&](int batch) {
     const FlushDenormals flush;
-    const int first = tile * kLanes;
-    statuses[tile] =
-        cancelled()
-            ? absl::CancelledError("cancelled")
-            : loop->Run(first, std::min(kLanes, episodes - first), cancelled);
+    const int first = batch * batch_size;
+    statuses[batch] =
+        cancelled() ? absl::CancelledError("cancelled")
+                    : loop->Run(first, std::min(batch_size, episodes - first),
+                                cancelled);
   };
-  const size_t work = *step_work + rules_.prepare.Work() + loop->Work();
-  if (work * request.start.horizon * tiles >= kWorthSharing) {
-    ParallelFor(tiles, run_tile);
+  if (tile_work * TileCount(episodes) >= kWorthSharing) {
+    ParallelFor(batches, run);
   } else {
-    for (int tile = 0; tile < tiles; ++tile) run_tile(tile);
+    for (int batch = 0; batch < batches; ++batch) run(batch);
   }
   for (const absl::Status& status : statuses) NLQ_RETURN_IF_ERROR(status);
   return loop->TakeResult();

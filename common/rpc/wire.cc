@@ -31,7 +31,8 @@ template <typename Values, typename Value>
 void Copy(const Values& values, RepeatedField<Value>* field) {
   Value* to = Allocate(*field, values.size());
   if constexpr (std::is_same_v<typename Values::value_type, Value>) {
-    std::ranges::copy(values, to);
+    // GCC makes a memmove of a copy between pointers, but not from a span.
+    std::copy_n(values.data(), values.size(), to);
   } else {
     std::ranges::transform(
         values, to, [](auto value) { return static_cast<Value>(value); });
