@@ -37,6 +37,12 @@ std::vector<Nodes> AddStages(const Description& plant, const Expansion& rate,
   return stages;
 }
 
+// At least `rows`, and enough to pin the plain terms down.
+Index EnoughRows(const Description& plant, std::span<const std::string> basis,
+                 Index rows) {
+  return std::max(rows, 4 * (plant.n() + plant.p() + std::ssize(basis)));
+}
+
 ExpansionProblem DiscreteProblem(const Description& plant,
                                  std::span<const std::string> basis,
                                  const Transitions& data,
@@ -179,8 +185,7 @@ Dynamics FitDynamics(const Description& plant,
                      std::span<const std::string> basis,
                      const Transitions& data,
                      const std::optional<Dynamics>& previous, uint64_t seed) {
-  const Index unknowns = plant.n() + plant.p() + std::ssize(basis);
-  const Index search_rows = std::max(kSearchRows, 4 * unknowns);
+  const Index search_rows = EnoughRows(plant, basis, kSearchRows);
   const ExpansionProblem problem =
       DiscreteProblem(plant, basis, data, Arrange(data, search_rows));
   const bool decided = previous && data.rows() > kUndecidedRows;
@@ -214,12 +219,13 @@ Dynamics FitPlainDynamics(const Description& plant,
               .expansion};
 }
 
-double CriterionPerRow(const Description& plant,
+double DeviancePerRow(const Description& plant,
                        std::span<const std::string> basis, const Terms& picked,
                        const Transitions& data) {
-  const ExpansionProblem problem =
-      DiscreteProblem(plant, basis, data, Arrange(data, kSearchRows / 4));
-  return FitExpansion(problem, picked).criterion /
+  const ExpansionProblem problem = DiscreteProblem(
+      plant, basis, data,
+      Arrange(data, EnoughRows(plant, basis, kSearchRows / 4)));
+  return FitExpansion(problem, picked).deviance /
          static_cast<double>(problem.targets.rows());
 }
 

@@ -38,7 +38,7 @@ Dynamics FitPlainDynamics(const Description& plant,
                           const Transitions& data);
 
 // How well the plain terms and `picked` fit as a map: the lower, the better.
-double CriterionPerRow(const Description& plant,
+double DeviancePerRow(const Description& plant,
                        std::span<const std::string> basis, const Terms& picked,
                        const Transitions& data);
 

@@ -24,6 +24,8 @@ constexpr double kNudge = 0.2;
 constexpr double kStandsOut = 1.2;
 constexpr double kDearest = 30;
 constexpr double kStillGrowing = 3;
+// A misfit below this share of the actions' effect leaves no room for a lag.
+constexpr double kPrompt = 1e-3;
 
 // Uniform excitation of this amplitude spans half of each action's range.
 Vector LargestAmplitude(const Description& plant) {
@@ -83,7 +85,11 @@ absl::Status Refit(const Description& plant, std::span<const std::string> basis,
                    Probe& probe) {
   probe.data.lag = {};
   NLQ_ASSIGN_OR_RETURN(probe.fit, FitLinear(plant, basis, probe.data));
-  if (probe.fit.exact) return absl::OkStatus();
+  const Vector effect = probe.fit.b.cwiseAbs() * probe.bursts.amplitude;
+  if (probe.fit.exact ||
+      (probe.fit.misfit.array() <= kPrompt * effect.array()).all()) {
+    return absl::OkStatus();
+  }
   FitLag(plant, basis, {}, probe.data);
   if (probe.data.lag.any()) {
     NLQ_ASSIGN_OR_RETURN(probe.fit, FitLinear(plant, basis, probe.data));

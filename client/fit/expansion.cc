@@ -54,7 +54,8 @@ ExpansionFit Summarise(const ExpansionProblem& problem, const Terms& picked,
     expansion.picked.push_back(picked[k]);
     expansion.coefficients = Beside(expansion.coefficients, column);
   }
-  return {expansion, regression.Criterion(), regression.exact()};
+  return {expansion, regression.Criterion(), regression.Deviance(),
+          regression.exact()};
 }
 
 // Each target in turn takes its strongest candidate, while there is `room`.

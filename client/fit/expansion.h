@@ -45,7 +45,8 @@ struct ExpansionProblem {
 
 struct ExpansionFit {
   Expansion expansion;
-  double criterion;  // These two are as in Regression.
+  double criterion;  // These three are as in Regression.
+  double deviance;
   bool exact;
 };
 

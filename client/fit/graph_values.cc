@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/compute/pullback.h"
+#include "common/parallel.h"
 
 namespace nlq {
 
@@ -16,13 +17,17 @@ RowFunction::RowFunction(Index inputs, GraphFunction function) {
 
 Matrix RowFunction::operator()(const Matrix& inputs) const {
   Matrix outputs(inputs.rows(), outputs_);
-  std::vector<Row> in(inputs.cols());
-  std::vector<Row> out(outputs_);
-  for (Index first = 0; first < inputs.rows(); first += kLanes) {
-    LoadTile(inputs, first, in.data());
-    tape_.Run({in.data()}, {out.data()});
-    StoreTile(out.data(), first, outputs);
-  }
+  const int tiles = TileCount(static_cast<int>(inputs.rows()));
+  const int parts = tape_.Work() * tiles < kWorthSharing ? 1 : CoreCount();
+  ParallelFor(parts, [&](int part) {
+    std::vector<Row> in(inputs.cols());
+    std::vector<Row> out(outputs_);
+    for (Index k = part * tiles / parts; k < (part + 1) * tiles / parts; ++k) {
+      LoadTile(inputs, k * kLanes, in.data());
+      tape_.Run({in.data()}, {out.data()});
+      StoreTile(out.data(), k * kLanes, outputs);
+    }
+  });
   return outputs;
 }
 

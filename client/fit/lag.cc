@@ -7,7 +7,7 @@
 namespace nlq {
 namespace {
 
-// In the criterion for each row, where 1 is a residual variance e times lower:
+// In the deviance for each row, where 1 is a residual variance e times lower:
 // to be worth refining, and to be believed.
 constexpr double kPromising = 0.3;
 constexpr double kConvincing = 1;
@@ -19,14 +19,14 @@ void FitLag(const Description& plant, std::span<const std::string> basis,
             const Terms& picked, Transitions& data) {
   const Lag previous = data.lag;
   data.lag = {};
-  const double prompt = CriterionPerRow(plant, basis, picked, data);
+  const double prompt = DeviancePerRow(plant, basis, picked, data);
   Lag best;
   double least = prompt;
   const auto improves = [&](double direct, double memory) {
     data.lag = {std::clamp(direct, 0.0, 0.9), std::clamp(memory, 0.0, 0.995)};
-    const double criterion = CriterionPerRow(plant, basis, picked, data);
-    if (!(criterion < least)) return false;
-    least = criterion;
+    const double deviance = DeviancePerRow(plant, basis, picked, data);
+    if (!(deviance < least)) return false;
+    least = deviance;
     best = data.lag;
     return true;
   };

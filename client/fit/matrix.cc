@@ -2,14 +2,22 @@
 
 #include <Eigen/Eigenvalues>
 #include <Eigen/LU>
+#include <algorithm>
 #include <cmath>
 #include <limits>
+
+#include "client/fit/graph_values.h"
 
 namespace nlq {
 namespace {
 
 using RowMajor =
     Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+
+// Whether a product repays the copying that a tape takes.
+bool IsLarge(Index rows, Index depth, Index columns) {
+  return rows >= 2 * kLanes && std::min(depth, columns) >= kLanes;
+}
 
 // V diag(values)^power, with rows scaled to match, for the eigenvalues of the
 // equilibrated `s` that are above `cutoff`.
@@ -66,7 +74,23 @@ Vector ColumnRms(const Matrix& matrix) {
          std::sqrt(std::max(1.0, static_cast<double>(matrix.rows())));
 }
 
+Matrix Product(const Matrix& a, const Matrix& b) {
+  if (!IsLarge(a.rows(), a.cols(), b.cols())) return a * b;
+  constexpr Index kDepth = 256;  // So that a tile of `a` stays in cache.
+  Matrix product = Matrix::Zero(a.rows(), b.cols());
+  for (Index first = 0; first < a.cols(); first += kDepth) {
+    const Index depth = std::min(kDepth, a.cols() - first);
+    const Matrix part = b.middleRows(first, depth);
+    product += RowFunction(depth, [&](Graph& graph, const Nodes& row) {
+      return graph.MultiplyDense(
+          {part.data(), static_cast<size_t>(part.size())}, row);
+    })(a.middleCols(first, depth));
+  }
+  return product;
+}
+
 Matrix Gram(const Matrix& a) {
+  if (IsLarge(a.cols(), a.rows(), a.cols())) return Product(a.transpose(), a);
   Matrix lower = Matrix::Zero(a.cols(), a.cols());
   if (a.size() > 0) {
     lower.selfadjointView<Eigen::Lower>().rankUpdate(a.transpose());
@@ -81,7 +105,10 @@ Matrix Solve(const Matrix& a, const Matrix& b) {
 double SpectralRadius(const Matrix& a) {
   if (a.size() == 0) return 0;
   if (!a.allFinite()) return std::numeric_limits<double>::infinity();
-  return Eigen::EigenSolver<Matrix>(a, /*computeEigenvectors=*/false)
+  // The solver walks along rows, which at a size like 256 share a cache set.
+  Matrix padded = Matrix::Zero(a.rows() | 1, a.rows() | 1);
+  padded.topLeftCorner(a.rows(), a.rows()) = a;
+  return Eigen::EigenSolver<Matrix>(padded, /*computeEigenvectors=*/false)
       .eigenvalues()
       .cwiseAbs()
       .maxCoeff();

@@ -23,6 +23,9 @@ Matrix Above(const Matrix& top, const Matrix& bottom);
 Matrix Deviations(const Matrix& rows, std::span<const double> origin);
 // The root mean square of each column.
 Vector ColumnRms(const Matrix& matrix);
+// a b. A large one runs in the widest vector instructions, which Eigen can't
+// choose at run time.
+Matrix Product(const Matrix& a, const Matrix& b);
 // a' a.
 Matrix Gram(const Matrix& a);
 

@@ -6,6 +6,8 @@
 #include <numbers>
 #include <numeric>
 
+#include "client/fit/cholesky.h"
+#include "client/fit/elimination.h"
 #include "common/parallel.h"
 
 namespace nlq {
@@ -18,22 +20,16 @@ constexpr double kStrongEvidence = 18;
 // picked column.
 constexpr double kRounding = 1e-22;
 constexpr double kNegligible = 3e-8;
-// A column is redundant if earlier ones leave less than this share of it.
-constexpr double kRedundant = 1e-11;
-constexpr double kMaxWeight = 1e8;
-constexpr Index kMaxPicked = 48;  // Columns a target, beyond the plain ones.
+// Weights are powers of two, so that many targets can share one factorisation.
+constexpr double kMaxWeight = 1 << 27;
+constexpr int kMaxReweighings = 3;
+// Up to this many columns are cheap to solve for afresh after pruning.
+constexpr Index kFewColumns = 100;
 
-// The sweep operator: brings column k into the regression (sign 1) or takes it
-// out (-1). With the target last, the block of the columns that are in is minus
-// their inverse Gram matrix, and the last column holds their coefficients.
-void Sweep(Matrix& s, Index k, double sign) {
-  const double pivot = s(k, k);
-  const Vector column = s.col(k);
-  const Vector scaled = column / pivot;
-  s.noalias() -= column * scaled.transpose();
-  s.col(k) = sign * scaled;
-  s.row(k) = sign * scaled.transpose();
-  s(k, k) = -1 / pivot;
+std::vector<int> Range(Index count) {
+  std::vector<int> range(count);
+  std::iota(range.begin(), range.end(), 0);
+  return range;
 }
 
 double Needed(double variance, double total) {
@@ -41,6 +37,12 @@ double Needed(double variance, double total) {
 }
 
 }  // namespace
+
+struct Regression::Factor {
+  std::vector<int> columns;  // Those that the decomposition kept.
+  double weight;
+  Cholesky gram;
+};
 
 Regression::Regression(const Matrix& columns, const Matrix& targets,
                        Index pairs, Index plain)
@@ -53,13 +55,12 @@ Regression::Regression(const Matrix& columns, const Matrix& targets,
       noise_(targets.cols()),
       misfit_(targets.cols()) {
   const Matrix both = Beside(columns_, targets_);
-  ParallelFor(2, [&](int part) {
-    if (part == 0) {
-      contrast_gram_ = Gram(both.topRows(pairs_));
-    } else {
-      level_gram_ = Gram(both.bottomRows(both.rows() - pairs_));
-    }
-  });
+  const auto gram = [&](Index first, Index count) {
+    return Product(columns_.middleRows(first, count).transpose(),
+                   both.middleRows(first, count));
+  };
+  contrast_gram_ = gram(0, pairs_);
+  level_gram_ = gram(pairs_, both.rows() - pairs_);
   Fit();
 }
 
@@ -72,140 +73,151 @@ Matrix Regression::Rotate(const Matrix& rows) const {
   return rotated;
 }
 
+// The targets, in groups with the same support and weight.
+std::vector<std::vector<int>> Regression::Alike(
+    const std::vector<int>& targets) const {
+  std::map<std::pair<std::vector<int>, double>, std::vector<int>> alike;
+  for (const int target : targets) {
+    alike[{fits_[target].support, fits_[target].weight}].push_back(target);
+  }
+  std::vector<std::vector<int>> groups;
+  for (auto& [key, group] : alike) groups.push_back(std::move(group));
+  return groups;
+}
+
 void Regression::Fit() {
-  std::vector<int> all(columns_.cols());
-  std::iota(all.begin(), all.end(), 0);
-  std::vector<int> targets(fits_.size());
-  std::iota(targets.begin(), targets.end(), 0);
+  const std::vector<int> targets = Range(targets_.cols());
   // Starting from contrasts alone keeps clear of a fit that noisy sensors bias.
   for (Target& fit : fits_) {
     fit.weight = pairs_ > columns_.cols() ? kMaxWeight : 1;
   }
-  std::vector<int> unpruned = targets;
-  for (int pass = 0; !unpruned.empty(); ++pass) {
-    for (const int target : unpruned) fits_[target].support = all;
-    std::vector<char> pruned(fits_.size());
-    Solve(unpruned, [&](int target, Matrix swept) {
-      const double weight = fits_[target].weight;
-      Reweigh(target);
-      if (pass == 3 || std::abs(std::log(fits_[target].weight / weight)) < 1) {
-        Prune(std::move(swept), target);
-        pruned[target] = 1;
-      }
-    });
-    std::erase_if(unpruned, [&](int target) { return pruned[target] != 0; });
+  std::vector<int> unsettled = targets;
+  for (int pass = 0; !unsettled.empty(); ++pass) {
+    for (const int i : unsettled) fits_[i].support = Range(columns_.cols());
+    Solve(unsettled);
+    if (pass == kMaxReweighings) break;
+    unsettled = Reweigh(unsettled);
   }
-  Solve(targets, [&](int target, const Matrix&) { Reweigh(target); });
-  Solve(targets, [](int, const Matrix&) {});
+  Solve(Prune(targets));
+  Solve(Reweigh(targets));
 }
 
-// Fits each target to the columns of its support that aren't redundant, and
-// passes on their swept Gram matrix. Targets with the same support and weight
-// share one sweep, which spares a large plant a factor of n.
-void Regression::Solve(const std::vector<int>& targets,
-                       absl::FunctionRef<void(int, Matrix)> then) {
-  std::map<std::pair<std::vector<int>, double>, std::vector<int>> alike;
-  for (const int target : targets) {
-    // NaN would break the map's order.
-    const double weight = std::fmax(fits_[target].weight, 0);
-    alike[{fits_[target].support, weight}].push_back(target);
-  }
-  std::vector<std::vector<int>> groups;
-  for (auto& [key, group] : alike) groups.push_back(std::move(group));
+// Fits each target to the columns of its support that aren't redundant.
+void Regression::Solve(const std::vector<int>& targets) {
+  const std::vector<std::vector<int>> groups = Alike(targets);
   ParallelFor(static_cast<int>(groups.size()), [&](int index) {
     const std::vector<int>& group = groups[index];
-    const std::vector<int> columns = fits_[group[0]].support;
-    const auto count = static_cast<int>(columns.size());
-    std::vector<int> order = columns;
-    for (const int target : group) {
-      order.push_back(static_cast<int>(columns_.cols()) + target);
+    const Target& first = fits_[group[0]];
+    const auto gram = [&](const auto& rows, const auto& columns) {
+      return Matrix(level_gram_(rows, columns) +
+                    first.weight * contrast_gram_(rows, columns));
+    };
+    const auto factor = std::make_shared<Factor>(
+        std::vector<int>(), first.weight,
+        Cholesky(gram(first.support, first.support)));
+    for (const int k : factor->gram.kept()) {
+      factor->columns.push_back(first.support[k]);
     }
-    Matrix s = level_gram_(order, order) +
-               fits_[group[0]].weight * contrast_gram_(order, order);
-    const Vector sizes = s.diagonal();
-    std::vector<int> kept;
-    std::vector<int> support;
-    for (int k = 0; k < count; ++k) {
-      if (!(s(k, k) > kRedundant * sizes[k])) continue;
-      Sweep(s, k, 1);
-      kept.push_back(k);
-      support.push_back(columns[k]);
+    std::vector<int> beside = group;
+    for (int& i : beside) i += static_cast<int>(columns_.cols());
+    const Matrix found = factor->gram.Solve(gram(factor->columns, beside));
+    for (Index member = 0; member < found.cols(); ++member) {
+      const int i = group[member];
+      fits_[i].support = factor->columns;
+      fits_[i].factor = factor;
+      coefficients_.row(i).setZero();
+      coefficients_.row(i)(factor->columns) = found.col(member);
     }
-    ParallelFor(static_cast<int>(group.size()), [&](int member) {
-      std::vector<int> own = kept;
-      own.push_back(count + member);
-      Matrix swept = s(own, own);
-      fits_[group[member]].support = support;
-      fits_[group[member]].total = sizes[count + member];
-      ReadOff(swept, group[member]);
-      then(group[member], std::move(swept));
-    });
   });
-}
-
-// Takes a target's fit from its support's swept Gram matrix.
-void Regression::ReadOff(const Matrix& swept, Index target) {
-  Target& fit = fits_[target];
-  const Index last = swept.rows() - 1;
-  coefficients_.row(target).setZero();
-  fit.residual = targets_.col(target);
-  for (Index k = 0; k < last; ++k) {
-    coefficients_(target, fit.support[k]) = swept(k, last);
-    fit.residual -= swept(k, last) * columns_.col(fit.support[k]);
+  const Matrix residuals = Measure(targets);
+  for (Index k = 0; k < residuals.cols(); ++k) {
+    fits_[targets[k]].residual = residuals.col(k);
   }
-  const double squares =
-      fit.residual.squaredNorm() +
-      (fit.weight - 1) * fit.residual.head(pairs_).squaredNorm();
-  const Index spare = std::max<Index>(1, targets_.rows() - last);
-  fit.variance =
-      std::max(squares / static_cast<double>(spare), kRounding * fit.total);
-  fit.inverse = -swept.topLeftCorner(last, last);
 }
 
-void Regression::Reweigh(Index target) {
+// Sets all that follows from the targets' residuals, and returns those.
+Matrix Regression::Measure(const std::vector<int>& targets) {
+  Matrix residuals =
+      targets_(Eigen::all, targets) -
+      Product(columns_, coefficients_(targets, Eigen::all).transpose());
+  for (Index k = 0; k < residuals.cols(); ++k) {
+    Measure(targets[k], residuals.col(k));
+  }
+  return residuals;
+}
+
+void Regression::Measure(int target, const Vector& residual) {
   Target& fit = fits_[target];
   const Index rows = targets_.rows();
   const Index size = std::ssize(fit.support);
+  const auto weighted_squares = [&](const Vector& values) {
+    return values.squaredNorm() +
+           (fit.weight - 1) * values.head(pairs_).squaredNorm();
+  };
+  fit.total = weighted_squares(targets_.col(target));
+  fit.squares = weighted_squares(residual);
+  fit.variance = std::max(
+      fit.squares / static_cast<double>(std::max<Index>(1, rows - size)),
+      kRounding * fit.total);
   const auto variance = [&](Index first, Index count, Index fitted) {
-    return (fit.residual.segment(first, count).squaredNorm() +
+    return (residual.segment(first, count).squaredNorm() +
             kRounding * targets_.col(target).squaredNorm()) /
            static_cast<double>(std::max<Index>(1, count - fitted));
   };
-  if (pairs_ <= size) {
-    noise_[target] = misfit_[target] = std::sqrt(variance(0, rows, size));
-    fit.weight = 1;
-    return;
-  }
-  const double level = variance(pairs_, rows - pairs_, size / 2);
-  const double contrast = variance(0, pairs_, size);
+  const bool paired = pairs_ > size;
+  const double level = paired ? variance(pairs_, rows - pairs_, size / 2)
+                              : variance(0, rows, size);
+  const double contrast = paired ? variance(0, pairs_, size) : level;
   noise_[target] = std::sqrt(level);
   misfit_[target] = std::sqrt(contrast);
-  fit.weight = contrast > 0 ? std::clamp(level / contrast, 1.0, kMaxWeight) : 1;
+  fit.better_weight =
+      level > contrast ? std::min(level / contrast, kMaxWeight) : 1;
 }
 
-// Backward elimination: drops the weakest column until all have their evidence.
-void Regression::Prune(Matrix swept, Index target) {
-  Target& fit = fits_[target];
-  const Index last = swept.rows() - 1;
-  std::vector<int> in(last);
-  std::iota(in.begin(), in.end(), 0);
-  const auto is_picked = [&](int k) { return fit.support[k] >= plain_; };
-  const auto strength = [&](int k) {
-    return swept(k, last) * swept(k, last) / std::abs(swept(k, k)) /
-           (is_picked(k) ? Needed(fit.variance, fit.total)
-                         : kWeakEvidence * fit.variance);
-  };
-  while (!in.empty()) {
-    const bool crowded = std::ranges::count_if(in, is_picked) > kMaxPicked;
-    const auto weakest = std::ranges::min_element(in, {}, [&](int k) {
-      return std::pair(crowded && !is_picked(k), strength(k));
-    });
-    if (!crowded && strength(*weakest) >= 1) break;
-    Sweep(swept, *weakest, -1);
-    in.erase(weakest);
+// Returns those of the targets whose weight was far off, and has changed.
+std::vector<int> Regression::Reweigh(std::vector<int> targets) {
+  std::erase_if(targets, [&](int i) {
+    return std::abs(std::log2(fits_[i].better_weight / fits_[i].weight)) < 1;
+  });
+  for (const int i : targets) {
+    fits_[i].weight = std::exp2(std::round(std::log2(fits_[i].better_weight)));
   }
-  for (int& k : in) k = fit.support[k];
-  fit.support = in;
+  return targets;
+}
+
+// Drops the columns that lack evidence. Returns the targets that are to be
+// solved afresh, since that is cheap or since rounding has spoilt them.
+std::vector<int> Regression::Prune(const std::vector<int>& targets) {
+  std::vector<double> expected(fits_.size());
+  const std::vector<std::vector<int>> groups = Alike(targets);
+  ParallelFor(static_cast<int>(groups.size()), [&](int index) {
+    const std::vector<int>& group = groups[index];
+    const Factor& factor = *fits_[group[0]].factor;
+    const std::vector<int>& columns = factor.columns;
+    const Matrix inverse = factor.gram.Inverse();
+    ParallelFor(static_cast<int>(group.size()), [&](int member) {
+      const int i = group[member];
+      Target& fit = fits_[i];
+      const Survivors in = Eliminate(
+          inverse, coefficients_.row(i)(columns),
+          {.plain_columns =
+               std::ranges::lower_bound(columns, plain_) - columns.begin(),
+           .plain = kWeakEvidence * fit.variance,
+           .picked = Needed(fit.variance, fit.total)});
+      fit.support = in.columns;
+      for (int& k : fit.support) k = columns[k];
+      coefficients_.row(i).setZero();
+      coefficients_.row(i)(fit.support) = in.coefficients;
+      expected[i] = fit.squares + in.added_squares + fit.variance;
+    });
+  });
+  Measure(targets);
+  std::vector<int> afresh = targets;
+  std::erase_if(afresh, [&](int i) {
+    return std::ssize(fits_[i].support) > kFewColumns &&
+           fits_[i].squares <= expected[i];
+  });
+  return afresh;
 }
 
 bool Regression::exact() const {
@@ -216,18 +228,23 @@ bool Regression::exact() const {
   return (misfit_.array() <= bound.array()).all();
 }
 
-double Regression::Criterion() const {
+double Regression::Deviance() const {
   const auto contrasts = static_cast<double>(pairs_);
   const double levels = static_cast<double>(targets_.rows()) - contrasts;
-  double criterion = 0;
+  double deviance = 0;
   for (Index i = 0; i < targets_.cols(); ++i) {
     const double floor = kNegligible * targets_.col(i).squaredNorm() / levels;
     if (floor == 0) continue;
-    criterion += levels * std::log(noise_[i] * noise_[i] + floor) +
-                 contrasts * std::log(misfit_[i] * misfit_[i] + floor) +
-                 kStrongEvidence * static_cast<double>(fits_[i].support.size());
+    deviance += levels * std::log(noise_[i] * noise_[i] + floor) +
+                contrasts * std::log(misfit_[i] * misfit_[i] + floor);
   }
-  return criterion;
+  return deviance;
+}
+
+double Regression::Criterion() const {
+  return Deviance() +
+         kStrongEvidence *
+             static_cast<double>((coefficients_.array() != 0).count());
 }
 
 Matrix Regression::Evidence(const Matrix& candidates) const {
@@ -236,32 +253,38 @@ Matrix Regression::Evidence(const Matrix& candidates) const {
   const auto contrast = rotated.topRows(pairs_);
   const auto level = rotated.bottomRows(levels);
   const Matrix contrast_overlap =
-      columns_.topRows(pairs_).transpose() * contrast;
-  const Matrix level_overlap = columns_.bottomRows(levels).transpose() * level;
+      Product(contrast.transpose(), columns_.topRows(pairs_)).transpose();
+  const Matrix level_overlap =
+      Product(level.transpose(), columns_.bottomRows(levels)).transpose();
   const Vector contrast_size = contrast.colwise().squaredNorm();
   const Vector level_size = level.colwise().squaredNorm();
-  Matrix evidence(candidates.cols(), targets_.cols());
+  Matrix weighted(rotated.rows(), targets_.cols());
+  for (Index i = 0; i < targets_.cols(); ++i) {
+    weighted.col(i) = fits_[i].residual;
+    weighted.col(i).head(pairs_) *= fits_[i].weight;
+  }
+  Matrix evidence = Product(rotated.transpose(), weighted).cwiseAbs2();
+  // What a factor's columns leave of each candidate, or 0 if next to nothing.
+  std::map<const Factor*, Vector> fresh;
   for (Index i = 0; i < targets_.cols(); ++i) {
     const Target& fit = fits_[i];
-    const Matrix overlap = Matrix(
-        level_overlap + fit.weight * contrast_overlap)(fit.support, Eigen::all);
-    const Vector size = level_size + fit.weight * contrast_size;
-    const Vector explained =
-        overlap.cwiseProduct(fit.inverse * overlap).colwise().sum();
-    Vector weighted = fit.residual;
-    weighted.head(pairs_) *= fit.weight;
-    const Vector match = rotated.transpose() * weighted;
-    for (Index c = 0; c < candidates.cols(); ++c) {
-      const double fresh = size[c] - explained[c];
-      const double strength =
-          match[c] * match[c] / fresh / Needed(fit.variance, fit.total);
-      evidence(c, i) =
-          fresh > 100 * kRedundant * size[c] && std::isfinite(strength)
-              ? strength
-              : 0;
+    const auto [left, is_new] = fresh.try_emplace(fit.factor.get());
+    if (is_new) {
+      const auto& [columns, weight, gram] = *fit.factor;
+      const Vector size = level_size + weight * contrast_size;
+      const Vector explained =
+          gram.Whiten(level_overlap(columns, Eigen::all) +
+                      weight * contrast_overlap(columns, Eigen::all))
+              .colwise()
+              .squaredNorm();
+      const Eigen::ArrayXd rest = size - explained;
+      left->second =
+          (rest > 100 * Cholesky::kRedundant * size.array()).select(rest, 0);
     }
+    evidence.col(i).array() /=
+        left->second.array() * Needed(fit.variance, fit.total);
   }
-  return evidence;
+  return evidence.array().isFinite().select(evidence, 0);
 }
 
 }  // namespace nlq

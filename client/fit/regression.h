@@ -1,7 +1,6 @@
 #pragma once
 
-#include <absl/functional/function_ref.h>
-
+#include <memory>
 #include <vector>
 
 #include "client/fit/matrix.h"
@@ -31,7 +30,8 @@ class Regression {
   const Vector& misfit() const { return misfit_; }
   // Whether every misfit is down to rounding.
   bool exact() const;
-  // An information criterion: the lower, the better the fit for its size.
+  // The lower, the better the fit; and the same with a charge for its size.
+  double Deviance() const;
   double Criterion() const;
 
   // Candidates x targets: how far adding each candidate column would be past
@@ -39,28 +39,33 @@ class Regression {
   Matrix Evidence(const Matrix& candidates) const;
 
  private:
+  struct Factor;
   struct Target {
     std::vector<int> support;
-    Matrix inverse;       // Of the support's weighted Gram matrix.
-    double weight = 1;    // Of a contrast, against a level's 1.
-    double variance = 0;  // Of a weighted residual.
-    double total = 0;     // The target's weighted sum of squares.
+    double weight = 1;         // Of a contrast, against a level's 1.
+    double better_weight = 1;  // As the residuals suggest.
+    double squares = 0;        // Of the weighted residuals.
+    double variance = 0;       // Of a weighted residual.
+    double total = 0;          // The target's weighted sum of squares.
+    // The last fit that was solved afresh, which pruning leaves as it is.
+    std::shared_ptr<const Factor> factor;
     Vector residual;
   };
 
   Matrix Rotate(const Matrix& rows) const;
+  std::vector<std::vector<int>> Alike(const std::vector<int>& targets) const;
   void Fit();
-  void Solve(const std::vector<int>& targets,
-             absl::FunctionRef<void(int, Matrix)> then);
-  void ReadOff(const Matrix& swept, Index target);
-  void Reweigh(Index target);
-  void Prune(Matrix swept, Index target);
+  void Solve(const std::vector<int>& targets);
+  Matrix Measure(const std::vector<int>& targets);
+  void Measure(int target, const Vector& residual);
+  std::vector<int> Reweigh(std::vector<int> targets);
+  std::vector<int> Prune(const std::vector<int>& targets);
 
   Index pairs_;
   Index plain_;
   Matrix columns_;  // Contrasts first, then levels.
   Matrix targets_;
-  Matrix contrast_gram_;  // Of the columns and the targets side by side.
+  Matrix contrast_gram_;  // The columns, by the columns and then the targets.
   Matrix level_gram_;
   std::vector<Target> fits_;
   Matrix coefficients_;
