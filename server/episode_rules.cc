@@ -40,14 +40,15 @@ Tape CompilePrepare(const PlantSpec& spec) {
 
 }  // namespace
 
-Noise::Noise(const std::vector<double>& deviations) {
+AddedNoise::AddedNoise(const std::vector<double>& deviations) {
   for (size_t row = 0; row < deviations.size(); ++row) {
     if (deviations[row] == 0) continue;
     sources_.push_back({static_cast<int>(row), deviations[row]});
   }
 }
 
-void Noise::AddTo(Row* states, const LaneKeys& keys, uint64_t counter) const {
+void AddedNoise::AddTo(Row* states, const LaneKeys& keys,
+                       uint64_t counter) const {
   if (sources_.empty()) return;
   thread_local std::vector<Row> normals;
   normals.resize(sources_.size());

@@ -9,9 +9,9 @@
 namespace nlq {
 
 // Gaussian noise on the states that have any.
-class Noise {
+class AddedNoise {
  public:
-  explicit Noise(const std::vector<double>& deviations);
+  explicit AddedNoise(const std::vector<double>& deviations);
   void AddTo(Row* states, const LaneKeys& keys, uint64_t counter) const;
 
  private:
@@ -30,8 +30,8 @@ struct EpisodeRules {
   // From states and requested actions to applied actions and, if there are
   // weights, the cost.
   Tape prepare;
-  Noise process_noise;
-  Noise measurement_noise;
+  AddedNoise process_noise;
+  AddedNoise measurement_noise;
   Bounds finite_actions;
   Bounds finite_cost;
   Bounds undiverged;

@@ -9,9 +9,9 @@ Cholesky::Cholesky(const Matrix& gram) {
   Matrix lower = Matrix::Zero(size, size);
   for (Index k = 0; k < size; ++k) {
     const Index rank = std::ssize(kept_);
-    const Vector fresh = gram.col(k).tail(size - k) -
-                         lower.bottomLeftCorner(size - k, rank) *
-                             Vector(lower.row(k).head(rank));
+    const Vector fresh =
+        gram.col(k).tail(size - k) - lower.bottomLeftCorner(size - k, rank) *
+                                         Vector(lower.row(k).head(rank));
     if (!(fresh[0] > kRedundant * gram(k, k))) continue;
     lower.col(rank).tail(size - k) = fresh / std::sqrt(fresh[0]);
     kept_.push_back(static_cast<int>(k));

@@ -103,7 +103,8 @@ ExpansionFit Converge(const ExpansionProblem& discrete, ExpansionFit fit,
 }
 
 ExpansionFit Search(const ExpansionProblem& discrete, bool continuous,
-                    const std::optional<Dynamics>& previous, uint64_t seed) {
+                    const std::optional<FittedDynamics>& previous,
+                    uint64_t seed) {
   const bool warm = previous && previous->continuous == continuous;
   ExpansionFit fit{warm ? previous->change : Expansion(),
                    std::numeric_limits<double>::infinity()};
@@ -122,7 +123,7 @@ ExpansionFit Search(const ExpansionProblem& discrete, bool continuous,
 }
 
 // The sum over the states of the log of the squared error in a whole step.
-double StepError(const Description& plant, const Dynamics& dynamics,
+double StepError(const Description& plant, const FittedDynamics& dynamics,
                  const Transitions& data) {
   const Vector error = ColumnRms(Residuals(plant, dynamics, data));
   const Vector floor = 1e-4 * ColumnRms(data.next - data.states);
@@ -130,7 +131,7 @@ double StepError(const Description& plant, const Dynamics& dynamics,
 }
 
 // [A B] at the operating point.
-Matrix Slopes(const Description& plant, const Dynamics& dynamics) {
+Matrix Slopes(const Description& plant, const FittedDynamics& dynamics) {
   return Jacobian([&](Graph& graph,
                       const Nodes& z) { return dynamics.Add(plant, z, graph); },
                   Above(ToVector(plant.setpoint), ToVector(plant.trim)));
@@ -138,9 +139,10 @@ Matrix Slopes(const Description& plant, const Dynamics& dynamics) {
 
 // Where there are no twins to cancel the sensors' noise: the same terms fitted
 // by instrumental variables, if that fit shows enough such noise to matter.
-Dynamics WithoutSensorBias(const Description& plant,
-                           std::span<const std::string> basis,
-                           const Transitions& data, Dynamics dynamics) {
+FittedDynamics WithoutSensorBias(const Description& plant,
+                                 std::span<const std::string> basis,
+                                 const Transitions& data,
+                                 FittedDynamics dynamics) {
   const std::vector<int> rows = Arrange(data, kFitRows, /*first_time=*/1).rows;
   if (std::ssize(rows) < 10 * dynamics.change.coefficients.cols()) {
     return dynamics;
@@ -165,7 +167,7 @@ Dynamics WithoutSensorBias(const Description& plant,
   const ExpansionFit fit = dynamics.continuous
                                ? Converge(problem, {dynamics.change}, 3)
                                : FitExpansion(problem, dynamics.change.picked);
-  const Dynamics unbiased{fit.expansion, dynamics.continuous};
+  const FittedDynamics unbiased{fit.expansion, dynamics.continuous};
   const Noise noise = FitNoise(data, Residuals(plant, unbiased, data),
                                Slopes(plant, unbiased).leftCols(plant.n()));
   return noise.blurs ? unbiased : dynamics;
@@ -173,18 +175,19 @@ Dynamics WithoutSensorBias(const Description& plant,
 
 }  // namespace
 
-Nodes Dynamics::Add(const Description& plant, const Nodes& z,
-                    Graph& graph) const {
+Nodes FittedDynamics::Add(const Description& plant, const Nodes& z,
+                          Graph& graph) const {
   const Nodes x = Slice(z, 0, plant.n());
   const Nodes u = Slice(z, plant.n(), plant.p());
   if (continuous) return AddStages(plant, change, x, u, graph).back();
   return graph.AddScaled(x, 1, change.Add(plant, z, graph));
 }
 
-Dynamics FitDynamics(const Description& plant,
-                     std::span<const std::string> basis,
-                     const Transitions& data,
-                     const std::optional<Dynamics>& previous, uint64_t seed) {
+FittedDynamics FitDynamics(const Description& plant,
+                           std::span<const std::string> basis,
+                           const Transitions& data,
+                           const std::optional<FittedDynamics>& previous,
+                           uint64_t seed) {
   const Index search_rows = EnoughRows(plant, basis, kSearchRows);
   const ExpansionProblem problem =
       DiscreteProblem(plant, basis, data, Arrange(data, search_rows));
@@ -206,30 +209,30 @@ Dynamics FitDynamics(const Description& plant,
     fit = continuous ? Converge(all, std::move(fit), 1)
                      : FitExpansion(all, fit.expansion.picked);
   }
-  Dynamics dynamics{fit.expansion, continuous, fit.exact};
+  FittedDynamics dynamics{fit.expansion, continuous, fit.exact};
   if (plant.replayable || fit.exact) return dynamics;
   return WithoutSensorBias(plant, basis, data, std::move(dynamics));
 }
 
-Dynamics FitPlainDynamics(const Description& plant,
-                          std::span<const std::string> basis,
-                          const Transitions& data) {
+FittedDynamics FitPlainDynamics(const Description& plant,
+                                std::span<const std::string> basis,
+                                const Transitions& data) {
   return {FitExpansion(
               DiscreteProblem(plant, basis, data, Arrange(data, kFitRows)), {})
               .expansion};
 }
 
 double DeviancePerRow(const Description& plant,
-                       std::span<const std::string> basis, const Terms& picked,
-                       const Transitions& data) {
-  const ExpansionProblem problem = DiscreteProblem(
-      plant, basis, data,
-      Arrange(data, EnoughRows(plant, basis, kSearchRows / 4)));
+                      std::span<const std::string> basis, const Terms& picked,
+                      const Transitions& data) {
+  const ExpansionProblem problem =
+      DiscreteProblem(plant, basis, data,
+                      Arrange(data, EnoughRows(plant, basis, kSearchRows / 4)));
   return FitExpansion(problem, picked).deviance /
          static_cast<double>(problem.targets.rows());
 }
 
-Matrix Residuals(const Description& plant, const Dynamics& dynamics,
+Matrix Residuals(const Description& plant, const FittedDynamics& dynamics,
                  const Transitions& data) {
   const Index n = plant.n();
   const RowFunction step(n + plant.p(), [&](Graph& graph, const Nodes& z) {
@@ -238,7 +241,7 @@ Matrix Residuals(const Description& plant, const Dynamics& dynamics,
   return data.next - step(Beside(data.states, Effective(plant, data)));
 }
 
-LinearFit Tangent(const Description& plant, const Dynamics& dynamics,
+LinearFit Tangent(const Description& plant, const FittedDynamics& dynamics,
                   LinearFit fit) {
   const Index n = plant.n();
   const Index p = plant.p();

@@ -12,7 +12,7 @@
 namespace nlq {
 
 // A nonlinear model of one step, without its noise.
-struct Dynamics {
+struct FittedDynamics {
   // The change in the state over a step or, if `continuous`, its rate of
   // change, to be integrated by one Runge-Kutta step. Physical laws have few
   // terms in continuous time, and many once sampled.
@@ -26,29 +26,30 @@ struct Dynamics {
 
 // The search for terms goes on from those of `previous`, a fit on the same
 // basis, which must be known to parse.
-Dynamics FitDynamics(const Description& plant,
-                     std::span<const std::string> basis,
-                     const Transitions& data,
-                     const std::optional<Dynamics>& previous, uint64_t seed);
+FittedDynamics FitDynamics(const Description& plant,
+                           std::span<const std::string> basis,
+                           const Transitions& data,
+                           const std::optional<FittedDynamics>& previous,
+                           uint64_t seed);
 
 // With the plain terms alone, which is safest until there are data from the
 // closed loop.
-Dynamics FitPlainDynamics(const Description& plant,
-                          std::span<const std::string> basis,
-                          const Transitions& data);
+FittedDynamics FitPlainDynamics(const Description& plant,
+                                std::span<const std::string> basis,
+                                const Transitions& data);
 
 // How well the plain terms and `picked` fit as a map: the lower, the better.
 double DeviancePerRow(const Description& plant,
-                       std::span<const std::string> basis, const Terms& picked,
-                       const Transitions& data);
+                      std::span<const std::string> basis, const Terms& picked,
+                      const Transitions& data);
 
 // What the model leaves unexplained of each row's next state.
-Matrix Residuals(const Description& plant, const Dynamics& dynamics,
+Matrix Residuals(const Description& plant, const FittedDynamics& dynamics,
                  const Transitions& data);
 
 // `fit`, with the model's tangent at the operating point for A and B, and C =
 // 0.
-LinearFit Tangent(const Description& plant, const Dynamics& dynamics,
+LinearFit Tangent(const Description& plant, const FittedDynamics& dynamics,
                   LinearFit fit);
 
 }  // namespace nlq

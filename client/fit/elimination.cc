@@ -33,9 +33,13 @@ Survivors Eliminate(const Matrix& inverse, Vector coefficients,
   Matrix taken(inverse.rows(), inverse.rows());
   for (Index dropped = 0; !columns.empty(); ++dropped) {
     const bool crowded = picked > kMaxPicked;
-    const Index weakest = std::ranges::min_element(columns, {}, [&](int k) {
-      return std::pair(crowded && !is_picked(k), strength(k));
-    }) - columns.begin();
+    const Index weakest =
+        std::ranges::min_element(columns, {},
+                                 [&](int k) {
+                                   return std::pair(crowded && !is_picked(k),
+                                                    strength(k));
+                                 }) -
+        columns.begin();
     const int k = columns[weakest];
     if (!crowded && strength(k) >= 1) break;
     in.added_squares += squares(k);

@@ -57,7 +57,8 @@ absl::Status WithLikelyCause(const absl::Status& failure,
                              const Description& plant,
                              std::span<const std::string> basis,
                              const Transitions& data) {
-  const Dynamics dynamics = FitDynamics(plant, basis, data, std::nullopt, 0);
+  const FittedDynamics dynamics =
+      FitDynamics(plant, basis, data, std::nullopt, 0);
   return Failure(
       failure.message(), "; ",
       DiagnoseMemory(plant, data, Residuals(plant, dynamics, data))

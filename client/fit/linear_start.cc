@@ -91,7 +91,7 @@ absl::Status FindFallback(EpisodeRunner& runner, uint64_t seed, Probe& probe,
   const std::vector<std::string>& basis = start.k_lin.basis;
   const int horizon = trial.horizon;
   int fewest = trial.failures + 1;
-  std::optional<Dynamics> dynamics;
+  std::optional<FittedDynamics> dynamics;
   for (int round = 0; round < kMaxFallbacks && !trial.stable; ++round) {
     NLQ_RETURN_IF_ERROR(Explore(runner, probe.bursts,
                                 std::min(probe.data.rows(), kEnoughRows),

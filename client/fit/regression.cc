@@ -112,9 +112,9 @@ void Regression::Solve(const std::vector<int>& targets) {
       return Matrix(level_gram_(rows, columns) +
                     first.weight * contrast_gram_(rows, columns));
     };
-    const auto factor = std::make_shared<Factor>(
-        std::vector<int>(), first.weight,
-        Cholesky(gram(first.support, first.support)));
+    const auto factor =
+        std::make_shared<Factor>(std::vector<int>(), first.weight,
+                                 Cholesky(gram(first.support, first.support)));
     for (const int k : factor->gram.kept()) {
       factor->columns.push_back(first.support[k]);
     }

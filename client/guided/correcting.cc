@@ -55,12 +55,12 @@ absl::StatusOr<bool> StartIsBetter(const Iteration& run) {
   if (progress.best == progress.start || pairs < 2) return false;
   const std::vector<uint64_t> seeds =
       EpisodeSeeds(run.Seed(kAgainstStart), 0, static_cast<int>(pairs));
-  NLQ_ASSIGN_OR_RETURN(
-      const RolloutResult best,
-      RunPolicy(run.runner, *progress.best, seeds, progress.horizon));
-  NLQ_ASSIGN_OR_RETURN(
-      const RolloutResult start,
-      RunPolicy(run.runner, *progress.start, seeds, progress.horizon));
+  NLQ_ASSIGN_OR_RETURN(const RolloutResult best,
+                       RunPolicy(run.runner, *progress.best, seeds,
+                                 progress.horizon, /*record=*/true));
+  NLQ_ASSIGN_OR_RETURN(const RolloutResult start,
+                       RunPolicy(run.runner, *progress.start, seeds,
+                                 progress.horizon, /*record=*/true));
   return Compare(best, start, progress.horizon).Evidence() > 2;
 }
 

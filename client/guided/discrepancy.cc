@@ -73,7 +73,7 @@ Matrix EachGradient(const Landscape& landscape, const Vector& theta,
                     const Scenarios& scenarios) {
   Matrix gradients(scenarios.starts.rows(), landscape.dimension());
   landscape.simulator().Run(
-      landscape.Gains(theta), scenarios, Simulator::kGradients,
+      landscape.Gains(theta), scenarios, ModelSimulator::kGradients,
       [&](const SimulatedTile& tile) {
         for (Index e = 0; e < tile.gradients.rows(); ++e) {
           gradients.row(tile.first + e) =

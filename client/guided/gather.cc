@@ -49,9 +49,9 @@ Vector Novelty(const Iteration& run, const Matrix& starts) {
       }
     }
   };
-  Simulator(*run.model, policy.basis, run.state.excitation.length)
+  ModelSimulator(*run.model, policy.basis, run.state.excitation.length)
       .Run(ToVector(policy.gains).transpose(), {starts, run.ModelSeed()},
-           Simulator::kPaths, visit);
+           ModelSimulator::kPaths, visit);
   return novelty;
 }
 

@@ -35,6 +35,16 @@ double TypicalLimit(Vector costs) {
   return std::min(2 * kRunaway * *quartile, 1e300);
 }
 
+// Of the rows. One without weight is left out, since it may not be finite.
+Vector WeightedSum(const Matrix& rows, const Vector& weights) {
+  if ((weights.array() > 0).all()) return rows.transpose() * weights;
+  std::vector<int> kept;
+  for (int e = 0; e < weights.size(); ++e) {
+    if (weights[e] > 0) kept.push_back(e);
+  }
+  return Pick(rows, kept).transpose() * Vector(weights(kept));
+}
+
 }  // namespace
 
 Landscape::Landscape(const Model& model, Policy anchor,
@@ -55,7 +65,8 @@ Landscape::Landscape(const Model& model, Policy anchor,
   if (objective.terminal_share > 0 && model.regulator) {
     penalties.terminal = objective.terminal_share * model.regulator->value;
   }
-  simulator_ = Simulator(model, anchor_.basis, horizon(), std::move(penalties));
+  simulator_ =
+      ModelSimulator(model, anchor_.basis, horizon(), std::move(penalties));
 }
 
 // Finds J and S from the anchor's typical episodes.
@@ -72,19 +83,21 @@ void Landscape::Survey() {
     double episodes = 0;
   };
   std::vector<Part> parts(kSurveyEpisodes / kLanes);
-  simulator_.Run(gains, scenarios, Simulator::kPaths, [&](const auto& tile) {
-    std::vector<int> typical;
-    for (int e = 0; e < kLanes; ++e) {
-      if (std::abs(tile.costs[e]) <= limit) typical.push_back(e);
-    }
-    Part& part = parts[tile.first / kLanes];
-    part = {Matrix::Zero(features, features),
-            Pick(tile.step_costs, typical).colwise().sum(),
-            static_cast<double>(typical.size())};
-    for (const Matrix& seen : tile.features) {
-      part.moments += Gram(Pick(seen, typical));
-    }
-  });
+  simulator_.Run(
+      gains, scenarios, ModelSimulator::kPaths, [&](const auto& tile) {
+        std::vector<int> typical;
+        for (int e = 0; e < kLanes; ++e) {
+          if (std::abs(tile.costs[e]) <= limit) typical.push_back(e);
+        }
+        Part& part = parts[tile.first / kLanes];
+        const Index count = std::ssize(typical);
+        Matrix seen(count * horizon(), features);
+        for (int t = 0; t < horizon(); ++t) {
+          seen.middleRows(t * count, count) = Pick(tile.features[t], typical);
+        }
+        part = {Gram(seen), Pick(tile.step_costs, typical).colwise().sum(),
+                static_cast<double>(count)};
+      });
   Part& all = parts[0];
   for (size_t i = 1; i < parts.size(); ++i) {
     all.moments += parts[i].moments;
@@ -105,9 +118,10 @@ void Landscape::Survey() {
 }
 
 Matrix Landscape::Gains(const Vector& theta) const {
-  const Matrix change = by_feature_ *
-                        theta.reshaped(by_feature_.cols(), by_action_.cols()) *
-                        by_action_.transpose();
+  const Matrix change =
+      Product(Product(by_feature_,
+                      theta.reshaped(by_feature_.cols(), by_action_.cols())),
+              by_action_.transpose());
   return (ToVector(anchor_.gains) + change.reshaped()).transpose();
 }
 
@@ -118,8 +132,9 @@ Policy Landscape::At(const Vector& theta) const {
 Vector Landscape::Whiten(const Vector& gradient) const {
   const Matrix slopes =
       gradient.reshaped(by_feature_.rows(), by_action_.rows());
-  const Matrix whitened = by_feature_.transpose() * Matrix(slopes * by_action_);
-  return whitened.reshaped() / unit_;
+  const Matrix whitened =
+      Product(Product(slopes, by_action_).transpose(), by_feature_);
+  return whitened.transpose().reshaped() / unit_;
 }
 
 Scenarios Landscape::Sample(Index count) const {
@@ -130,9 +145,8 @@ Scenarios Landscape::Sample(Index count) const {
 }
 
 // Sets an episode's loss, and returns the factor for its gradient.
-double Landscape::Weigh(const SimulatedTile& tile, Index episode,
-                        double& loss) const {
-  loss = (tile.costs[episode] + tile.penalties[episode]) / unit_;
+double Landscape::Weigh(double cost, double slope, double& loss) const {
+  loss = cost / unit_;
   double factor = 1;
   if (!(std::abs(loss) <= kRunaway)) {
     factor = kRunaway / loss;
@@ -142,8 +156,6 @@ double Landscape::Weigh(const SimulatedTile& tile, Index episode,
       return 0;
     }
   }
-  const double slope =
-      tile.gradients.row(episode).cwiseProduct(rough_scale_.transpose()).norm();
   if (!std::isfinite(slope)) return 0;
   return std::min(factor, kSteepest * (1 + std::abs(loss)) / slope);
 }
@@ -153,13 +165,11 @@ Vector Landscape::GradientInGains(const Scenarios& scenarios) const {
   const auto count = static_cast<int>(scenarios.starts.rows());
   Matrix sums = Matrix::Zero(gains.cols(), TileCount(count));
   simulator_.Run(
-      gains, scenarios, Simulator::kGradients, [&](const auto& tile) {
-        for (Index e = 0; e < tile.costs.size(); ++e) {
-          if (tile.costs[e] <= kRunaway * unit_ &&
-              tile.gradients.row(e).allFinite()) {
-            sums.col(tile.first / kLanes) += tile.gradients.row(e).transpose();
-          }
-        }
+      gains, scenarios, ModelSimulator::kGradients, [&](const auto& tile) {
+        const Vector kept = (tile.costs.array() <= kRunaway * unit_ &&
+                             tile.gradients.rowwise().sum().array().isFinite())
+                                .template cast<double>();
+        sums.col(tile.first / kLanes) = WeightedSum(tile.gradients, kept);
       });
   return sums.rowwise().sum() / count;
 }
@@ -175,19 +185,22 @@ Evaluation Landscape::Evaluate(const Vector& theta, const Scenarios& scenarios,
   Vector costs(count);
   Matrix slopes(dimension(), TileCount(static_cast<int>(count)));
   const auto visit = [&](const SimulatedTile& tile) {
-    Vector sum = Vector::Zero(tile.gradients.cols());
+    Vector steepness = Vector::Zero(tile.costs.size());
+    for (Index k = 0; k < tile.gradients.cols(); ++k) {
+      steepness += (rough_scale_[k] * tile.gradients.col(k)).cwiseAbs2();
+    }
+    Vector factors(tile.costs.size());
     for (Index e = 0; e < tile.costs.size(); ++e) {
       const Index at = tile.first + e;
       double& loss = result.losses[at];
-      const double factor = Weigh(tile, e, loss);
+      factors[e] = shares[at] * Weigh(tile.costs[e] + tile.penalties[e],
+                                      std::sqrt(steepness[e]), loss);
       costs[at] = loss <= kRunaway ? tile.costs[e] : loss * unit_;
-      if (factor > 0) {
-        sum += shares[at] * factor * tile.gradients.row(e).transpose();
-      }
     }
+    const Vector sum = WeightedSum(tile.gradients, factors);
     slopes.col(tile.first / kLanes) = Whiten(sum);
   };
-  simulator_.Run(Gains(theta), scenarios, Simulator::kGradients, visit);
+  simulator_.Run(Gains(theta), scenarios, ModelSimulator::kGradients, visit);
   result.value = shares.dot(result.losses);
   RunningMean cost;
   for (const double sample : costs) cost.Add(sample);

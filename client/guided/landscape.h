@@ -42,7 +42,7 @@ class Landscape {
   Landscape(const Model& model, Policy anchor, const Objective& objective);
 
   const Model& model() const { return *model_; }
-  const Simulator& simulator() const { return simulator_; }
+  const ModelSimulator& simulator() const { return simulator_; }
   const std::vector<std::string>& basis() const { return anchor_.basis; }
   int horizon() const { return objective_.horizon; }
   double unit() const { return unit_; }  // J.
@@ -50,7 +50,7 @@ class Landscape {
   Index dimension() const { return by_action_.cols() * by_feature_.cols(); }
 
   Policy At(const Vector& theta) const;
-  // The gains alone, as Simulator takes them.
+  // The gains alone, as ModelSimulator takes them.
   Matrix Gains(const Vector& theta) const;
   // Takes a gradient in the gains to one in theta.
   Vector Whiten(const Vector& gradient) const;
@@ -72,12 +72,12 @@ class Landscape {
 
  private:
   void Survey();
-  double Weigh(const SimulatedTile& tile, Index episode, double& loss) const;
+  double Weigh(double cost, double slope, double& loss) const;
 
   const Model* model_;
   Policy anchor_;
   Objective objective_;
-  Simulator simulator_;
+  ModelSimulator simulator_;
   double unit_ = 1;
   int busy_steps_ = 1;
   Matrix curvature_, moments_;

@@ -58,7 +58,8 @@ Nodes Model::AddStep(const Nodes& state, const Nodes& applied,
       graph.AddScaled(u, lag.memory, behind));
 }
 
-absl::StatusOr<Model> BuildModel(const Description& plant, Dynamics dynamics,
+absl::StatusOr<Model> BuildModel(const Description& plant,
+                                 FittedDynamics dynamics,
                                  const Transitions& data, uint64_t seed) {
   NLQ_ASSIGN_OR_RETURN(const LinearFit linear, FitLinear(plant, {}, data));
   Model model{.plant = plant,
@@ -70,8 +71,8 @@ absl::StatusOr<Model> BuildModel(const Description& plant, Dynamics dynamics,
       FitNoise(data, Residuals(plant, model.dynamics, data), model.tangent.a);
   model.cost = FitCost(plant, data, linear.cost, model.noise.sensor, seed);
   model.tangent.cost = model.cost.quadratic;
-  model.starts = StartDistribution(data.starts, ToVector(plant.setpoint),
-                                   model.noise.sensor);
+  model.starts =
+      FittedStarts(data.starts, ToVector(plant.setpoint), model.noise.sensor);
   // Gains tuned to a single path could fail on any other, however close.
   if (data.starts.colwise().minCoeff() == data.starts.colwise().maxCoeff()) {
     model.starts.Blur(kLoneStartBlur * model.tangent.scale.head(plant.n()));

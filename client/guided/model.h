@@ -15,11 +15,11 @@ namespace nlq {
 // All that the data say about a plant: enough to simulate its episodes.
 struct Model {
   Description plant;
-  Dynamics dynamics;
+  FittedDynamics dynamics;
   Lag lag;
   CostModel cost;
   Noise noise;
-  StartDistribution starts;
+  FittedStarts starts;
   // Where episodes go on: the published limits, and any that the plant has
   // shown by ending an episode.
   Bounds safe;
@@ -38,7 +38,8 @@ struct Model {
 };
 
 // Completes `dynamics`, which were fitted to `data`.
-absl::StatusOr<Model> BuildModel(const Description& plant, Dynamics dynamics,
+absl::StatusOr<Model> BuildModel(const Description& plant,
+                                 FittedDynamics dynamics,
                                  const Transitions& data, uint64_t seed);
 
 // Whether the setpoint is not at rest under the trim, or not where the cost is

@@ -23,6 +23,9 @@ constexpr double kFarthest = 300;
 // The barrier starts this share of the way back from the safe region's edge.
 constexpr double kBarrierDepth = 0.04;
 constexpr int kNoiseRows = 1 << 14;
+// A large plant's gradients outgrow the cache, so they are added to only once
+// in this many steps.
+constexpr int kStretch = 16;
 
 // Drawing fresh noise would take longer than the rest of a step, so each step
 // reads a random stretch of this table.
@@ -61,6 +64,24 @@ std::vector<Row> DisturbanceRows(const Scenarios& scenarios, Index first,
   return rows;
 }
 
+// Takes the gradient, a stretch's slopes by action (p x kStretch) and its
+// features (kStretch x (n + d)), and adds what the stretch contributes.
+Tape CompileAccumulation(int p, int features) {
+  Graph graph;
+  Nodes sums = graph.Inputs(0, p * features);
+  for (int j = 0; j < features; ++j) {
+    Nodes seen;
+    for (int t = 0; t < kStretch; ++t) {
+      seen.push_back(graph.Input(2, t * features + j));
+    }
+    const Nodes terms = graph.MultiplyByInput(1, p, seen);
+    for (int k = 0; k < p; ++k) {
+      sums[k * features + j] = graph.Sub(sums[k * features + j], terms[k]);
+    }
+  }
+  return Tape(graph, {sums});
+}
+
 Matrix TileMatrix(const Row* tile, Index episodes, Index rows) {
   Matrix matrix(episodes, rows);
   StoreTile(tile, 0, matrix);
@@ -69,24 +90,25 @@ Matrix TileMatrix(const Row* tile, Index episodes, Index rows) {
 
 }  // namespace
 
-struct Simulator::Step {
+struct ModelSimulator::Step {
   Nodes state, probe, features, next;
   Node cost, penalty;
 };
 
-struct Simulator::Tapes {
-  Tape forward, backward;
+struct ModelSimulator::Tapes {
+  Tape forward, backward, accumulate;
 };
 
-Simulator::Simulator(const Model& model, std::vector<std::string> basis,
-                     int horizon, Penalties penalties)
+ModelSimulator::ModelSimulator(const Model& model,
+                               std::vector<std::string> basis, int horizon,
+                               Penalties penalties)
     : model_(&model),
       basis_(std::move(basis)),
       horizon_(horizon),
       penalties_(std::move(penalties)) {}
 
-Simulator::Step Simulator::AddStep(Graph& graph, const Matrix& gains,
-                                   bool disturbed) const {
+ModelSimulator::Step ModelSimulator::AddStep(Graph& graph, const Matrix& gains,
+                                             bool disturbed) const {
   const Description& plant = model_->plant;
   const Noise& noise = model_->noise;
   const int n = plant.n();
@@ -142,8 +164,8 @@ Simulator::Step Simulator::AddStep(Graph& graph, const Matrix& gains,
   return step;
 }
 
-Simulator::Tapes Simulator::Compile(const Matrix& gains, bool disturbed,
-                                    Want want) const {
+ModelSimulator::Tapes ModelSimulator::Compile(const Matrix& gains,
+                                              bool disturbed, Want want) const {
   Graph graph;
   const Step step = AddStep(graph, gains, disturbed);
   const Nodes sums =
@@ -158,20 +180,17 @@ Simulator::Tapes Simulator::Compile(const Matrix& gains, bool disturbed,
       Pullback(graph, Join(step.next, {graph.Add(step.cost, step.penalty)}),
                Join(graph.Inputs(kGainsOrAdjoint, n), {graph.Constant(1)}),
                Join(step.state, step.probe));
-  Nodes gradient;
-  for (const Node by_action : Slice(slopes, n, std::ssize(step.probe))) {
-    for (const Node feature : step.features) {
-      const Node sum = graph.Input(kSums, static_cast<int>(gradient.size()));
-      gradient.push_back(graph.Sub(sum, graph.Mul(by_action, feature)));
-    }
-  }
-  tapes.backward = Tape(graph, {Slice(slopes, 0, n), gradient});
+  const int p = model_->plant.p();
+  tapes.backward =
+      Tape(graph, {Slice(slopes, 0, n), Slice(slopes, n, p), step.features});
+  tapes.accumulate =
+      CompileAccumulation(p, static_cast<int>(step.features.size()));
   return tapes;
 }
 
-SimulatedTile Simulator::RunTile(const Tapes& tapes, const Matrix& gains,
-                                 const Scenarios& scenarios, Want want,
-                                 Index first) const {
+SimulatedTile ModelSimulator::RunTile(const Tapes& tapes, const Matrix& gains,
+                                      const Scenarios& scenarios, Want want,
+                                      Index first) const {
   const Index n = model_->StateCount();
   const Index features = model_->plant.n() + std::ssize(basis_);
   const Index count = std::min<Index>(kLanes, scenarios.starts.rows() - first);
@@ -215,19 +234,31 @@ SimulatedTile Simulator::RunTile(const Tapes& tapes, const Matrix& gains,
   next_sums = sums;
   std::vector<Row> adjoint(n);
   std::vector<Row> earlier(n);
+  std::vector<Row> slopes(model_->plant.p());
+  std::vector<Row> stretch_slopes(kStretch * slopes.size());
+  std::vector<Row> stretch_features(kStretch * features);
   for (int t = horizon_ - 1; t >= 0; --t) {
+    const int slot = t % kStretch;
     tapes.backward.Run(
-        {&states[t * n], noise[t], probe(t), sums.data(), adjoint.data()},
-        {earlier.data(), next_sums.data()});
-    sums.swap(next_sums);
+        {&states[t * n], noise[t], probe(t), nullptr, adjoint.data()},
+        {earlier.data(), slopes.data(), &stretch_features[slot * features]});
     adjoint.swap(earlier);
+    for (size_t k = 0; k < slopes.size(); ++k) {
+      stretch_slopes[k * kStretch + slot] = slopes[k];
+    }
+    if (slot > 0) continue;
+    tapes.accumulate.Run(
+        {sums.data(), stretch_slopes.data(), stretch_features.data()},
+        {next_sums.data()});
+    sums.swap(next_sums);
   }
   tile.gradients = TileMatrix(sums.data(), count, gains.cols());
   return tile;
 }
 
-void Simulator::Run(const Matrix& gains, const Scenarios& scenarios, Want want,
-                    absl::FunctionRef<void(const SimulatedTile&)> visit) const {
+void ModelSimulator::Run(
+    const Matrix& gains, const Scenarios& scenarios, Want want,
+    absl::FunctionRef<void(const SimulatedTile&)> visit) const {
   const Tapes tapes = Compile(gains, !scenarios.disturbances.empty(), want);
   ParallelFor(TileCount(static_cast<int>(scenarios.starts.rows())), [&](int i) {
     const FlushDenormals flush;
@@ -235,7 +266,8 @@ void Simulator::Run(const Matrix& gains, const Scenarios& scenarios, Want want,
   });
 }
 
-Vector Simulator::Costs(const Matrix& gains, const Scenarios& scenarios) const {
+Vector ModelSimulator::Costs(const Matrix& gains,
+                             const Scenarios& scenarios) const {
   Vector costs(scenarios.starts.rows());
   Run(gains, scenarios, kCosts, [&](const SimulatedTile& tile) {
     costs.segment(tile.first, tile.costs.size()) = tile.costs;
@@ -243,12 +275,13 @@ Vector Simulator::Costs(const Matrix& gains, const Scenarios& scenarios) const {
   return costs;
 }
 
-double Simulator::Work() const {
+double ModelSimulator::Work() const {
   const Description& plant = model_->plant;
   const Index gains = plant.p() * (plant.n() + std::ssize(basis_));
   const Tapes tapes = Compile(Matrix::Ones(1, gains), false, kGradients);
   return static_cast<double>(horizon_ *
-                             (tapes.forward.Work() + tapes.backward.Work()));
+                             (tapes.forward.Work() + tapes.backward.Work() +
+                              tapes.accumulate.Work() / kStretch));
 }
 
 }  // namespace nlq

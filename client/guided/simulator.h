@@ -38,13 +38,13 @@ struct SimulatedTile {
 };
 
 // Runs policies on a model, a tile of episodes at a time, with no plant steps.
-class Simulator {
+class ModelSimulator {
  public:
   enum Want { kCosts, kGradients, kPaths };
 
   // The model must outlive this, and the basis must be known to parse.
-  Simulator(const Model& model, std::vector<std::string> basis, int horizon,
-            Penalties penalties = {});
+  ModelSimulator(const Model& model, std::vector<std::string> basis,
+                 int horizon, Penalties penalties = {});
 
   // `gains` has one row for all episodes or, except with kGradients, a row for
   // each. `visit` is called for every tile, from several threads.

@@ -18,8 +18,9 @@ constexpr double kSmallHunt = 0.1;
 
 constexpr double kHarsherStarts = 1.3;
 constexpr double kHarsherNoise = 1.5;
-constexpr double kHarshWork = 1e9;  // Operations, as Simulator counts them.
-constexpr double kLostCost = 100;   // Times the usual.
+constexpr double kHarshWork =
+    1e9;                           // Operations, as ModelSimulator counts them.
+constexpr double kLostCost = 100;  // Times the usual.
 constexpr double kUrgency = 5;
 constexpr std::array kBlends = {1.0, 0.7, 0.5, 0.3, 0.15};
 
@@ -69,9 +70,9 @@ bool Settles(const Model& model, const Policy& policy,
   const Scenarios scenarios{model.starts.Sample(kLanes, objective.seed),
                             objective.seed};
   bool hunts = false;
-  Simulator(model, policy.basis, 2 * horizon + watch)
-      .Run(ToVector(policy.gains).transpose(), scenarios, Simulator::kPaths,
-           [&](const SimulatedTile& tile) {
+  ModelSimulator(model, policy.basis, 2 * horizon + watch)
+      .Run(ToVector(policy.gains).transpose(), scenarios,
+           ModelSimulator::kPaths, [&](const SimulatedTile& tile) {
              const Vector early =
                  tile.step_costs.leftCols(horizon).rowwise().sum();
              const Vector late =
@@ -92,7 +93,7 @@ Policy Fortify(const Model& model, const Policy& policy, const Policy& lqr,
   Scenarios harder = usual;
   harder.starts +=
       (kHarsherStarts - 1) * Deviations(usual.starts, model.plant.setpoint);
-  const Simulator harsh_simulator(harsh, policy.basis, objective.horizon);
+  const ModelSimulator harsh_simulator(harsh, policy.basis, objective.horizon);
   const double ceiling = kLostCost * landscape.unit();
   const auto lost = [&](const Matrix& gains) {
     const Vector costs = harsh_simulator.Costs(gains, harder);

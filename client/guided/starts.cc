@@ -82,8 +82,8 @@ double RadicalInverse(Index index, int base) {
 
 }  // namespace
 
-StartDistribution::StartDistribution(Matrix draws, const Vector& setpoint,
-                                     const Vector& sensor_noise)
+FittedStarts::FittedStarts(Matrix draws, const Vector& setpoint,
+                           const Vector& sensor_noise)
     : centre_(setpoint) {
   for (Index i = 0; i < draws.cols(); ++i) {
     if (sensor_noise[i] == 0) continue;
@@ -110,8 +110,7 @@ StartDistribution::StartDistribution(Matrix draws, const Vector& setpoint,
   }
 }
 
-bool StartDistribution::FitMarginals(const Matrix& draws,
-                                     const Vector& setpoint) {
+bool FittedStarts::FitMarginals(const Matrix& draws, const Vector& setpoint) {
   const Index n = draws.cols();
   std::vector<std::array<Shape, 2>> shapes(n);
   Vector lead = Vector::Zero(n);  // Of the uniform shape over the Gaussian.
@@ -136,14 +135,14 @@ bool StartDistribution::FitMarginals(const Matrix& draws,
   return Uncorrelated(standard) && Uncorrelated(standard.cwiseAbs());
 }
 
-void StartDistribution::Blur(const Vector& sizes) {
+void FittedStarts::Blur(const Vector& sizes) {
   for (Index i = 0; i < std::ssize(marginals_); ++i) {
     marginals_[i] = {
         .uniform = false, .centre = marginals_[i].centre, .size = sizes[i]};
   }
 }
 
-Matrix StartDistribution::Sample(Index count, uint64_t seed) const {
+Matrix FittedStarts::Sample(Index count, uint64_t seed) const {
   const Index n = centre_.size();
   Matrix sample(count, n);
   if (distinct() > 0) {

@@ -10,12 +10,12 @@ namespace nlq {
 // Where a plant starts its episodes. A few hundred draws pin down a box, a
 // Gaussian or a sphere far better than they stand in for one, so those are used
 // for as long as the draws agree. Otherwise the draws themselves serve.
-class StartDistribution {
+class FittedStarts {
  public:
-  StartDistribution() = default;
+  FittedStarts() = default;
   // `draws` has a row for each start, seen through `sensor_noise`.
-  StartDistribution(Matrix draws, const Vector& setpoint,
-                    const Vector& sensor_noise);
+  FittedStarts(Matrix draws, const Vector& setpoint,
+               const Vector& sensor_noise);
 
   // Spreads a lone start by these standard deviations.
   void Blur(const Vector& sizes);

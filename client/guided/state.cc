@@ -36,7 +36,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Transitions, states, actions, excitation,
                                    lag)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Expansion, plain, picked, coefficients, low,
                                    high)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Dynamics, change, continuous, exact)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FittedDynamics, change, continuous, exact)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Excitation, policy, amplitude, length)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Belief, mean, noise)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tilt, slope, path)

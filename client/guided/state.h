@@ -29,9 +29,9 @@ struct Correction {
 // All that the guided method carries between iterations.
 struct GuidedState {
   Transitions data;
-  Dynamics dynamics;      // Fitted to `data`.
-  Excitation excitation;  // For the next data.
-  Excitation bursts;      // As the probe left them.
+  FittedDynamics dynamics;  // Fitted to `data`.
+  Excitation excitation;    // For the next data.
+  Excitation bursts;        // As the probe left them.
   double terminal_share = 0;
   int calm_rounds = 0;        // In a row, in which more data changed little.
   bool basis_chosen = false;  // For --basis auto, as are the terms.

@@ -52,13 +52,14 @@ TEST(Regression, TwinsCancelTheNoiseThatTheyShare) {
   EXPECT_GT(error(0), 0.5);
 }
 
-TEST(Dynamics, FindsTheTermsOfALawInContinuousTime) {
+TEST(FittedDynamics, FindsTheTermsOfALawInContinuousTime) {
   const auto plant = MakePlant(R"(
 {states: [x, v], actions: [u], Q: 1, R: 1, horizon: 50, initial_state: {box: 2},
  noise_std: 0.01, dt: 0.1, derivatives: [v, u - x^3 - v*abs(v)]})");
   const Transitions data = Bursts(*plant, 600);
-  const Dynamics first = FitDynamics(plant->description(), {}, data, {}, 1);
-  const Dynamics dynamics =
+  const FittedDynamics first =
+      FitDynamics(plant->description(), {}, data, {}, 1);
+  const FittedDynamics dynamics =
       FitDynamics(plant->description(), {}, data, first, 2);
   EXPECT_TRUE(dynamics.continuous);
   EXPECT_THAT(dynamics.change.picked,
@@ -73,7 +74,7 @@ TEST(Noise, OfASensorIsToldFromThatOfTheProcess) {
  replayable: )" + replay + "}");
     const Description& description = plant->description();
     const Transitions data = Bursts(*plant, 20'000);
-    const Dynamics dynamics = FitDynamics(description, {}, data, {}, 1);
+    const FittedDynamics dynamics = FitDynamics(description, {}, data, {}, 1);
     const Matrix a = Tangent(description, dynamics,
                              testing::Must(FitLinear(description, {}, data)))
                          .a;

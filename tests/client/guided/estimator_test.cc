@@ -111,12 +111,12 @@ TEST(GuidedGradient, NoiseAndOutliersAreNotEvidence) {
   EXPECT_NEAR(MeanVector::Of(samples).noise, 6.0 / 200, 0.005);
 }
 
-TEST(StartDistribution, KnownShapesAreRecognisedAndOthersKept) {
+TEST(FittedStarts, KnownShapesAreRecognisedAndOthersKept) {
   Matrix box(400, 2);
   FillUniform(1, {box.data(), static_cast<size_t>(box.size())});
   const Vector zero = Vector::Zero(2);
   const auto sample = [&](const Matrix& draws) {
-    const StartDistribution starts(draws, zero, zero);
+    const FittedStarts starts(draws, zero, zero);
     EXPECT_EQ(starts.distinct(), 0);
     return starts.Sample(20'000, 2);
   };
@@ -132,7 +132,7 @@ TEST(StartDistribution, KnownShapesAreRecognisedAndOthersKept) {
       1e-9);
 
   const Matrix sheared = box * Matrix{{1, 1}, {0, 1}};
-  EXPECT_EQ(StartDistribution(sheared, zero, zero).Sample(400, 2), sheared);
+  EXPECT_EQ(FittedStarts(sheared, zero, zero).Sample(400, 2), sheared);
 }
 
 TEST(GuidedState, ResumingAfterEveryIterationChangesNothing) {
