@@ -171,6 +171,9 @@ absl::Status PlantService::Rollout(grpc::ServerContext& context,
   Admission::Ticket ticket(admission_);
   NLQ_RETURN_IF_ERROR(ticket.Enter(context));
   v1::RolloutRequest message;
+  // A large request is mostly gains, which the parser would copy as they grow.
+  message.mutable_gains()->Reserve(
+      static_cast<int>(bytes.Length() / sizeof(double)));
   NLQ_RETURN_IF_ERROR(ticket.Parse(bytes, message));
   const Description& plant = plant_.description();
   std::vector<std::string> basis;

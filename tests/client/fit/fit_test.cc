@@ -1,7 +1,10 @@
 #include <gmock/gmock.h>
 
+#include <sstream>
+
 #include "client/fit/dynamics.h"
 #include "client/fit/excitation.h"
+#include "client/fit/lag.h"
 #include "client/fit/noise.h"
 #include "client/fit/regression.h"
 #include "common/random.h"
@@ -25,6 +28,12 @@ Transitions Bursts(Plant& plant, Index rows) {
   const Excitation bursts{{.gains = {0, 0}}, Vector::Ones(1), 8};
   EXPECT_TRUE(Explore(runner, bursts, rows, 1, data).ok());
   return data;
+}
+
+TEST(Product, OfLargeMatricesWithRaggedEdgesIsEigens) {
+  const Matrix a = Normal(131, 300, 1);
+  const Matrix b = Normal(300, 37, 2);
+  EXPECT_LT((Product(a, b) - a * b).norm(), 1e-14 * (a * b).norm());
 }
 
 TEST(Regression, DropsRedundantAndIdleColumnsOfAnyScale) {
@@ -52,7 +61,47 @@ TEST(Regression, TwinsCancelTheNoiseThatTheyShare) {
   EXPECT_GT(error(0), 0.5);
 }
 
-TEST(FittedDynamics, FindsTheTermsOfALawInContinuousTime) {
+TEST(Regression, PruningManyColumnsLeavesTheLeastSquaresFitOfTheRest) {
+  constexpr Index kNeeded = 150;
+  Matrix columns = Normal(1000, 200, 1);
+  columns.rightCols(100) += columns.leftCols(100);
+  const Matrix targets =
+      columns.leftCols(kNeeded) * Matrix::Ones(kNeeded, 3) + Normal(1000, 3, 2);
+  const Regression fit(columns, targets, 0, columns.cols());
+  for (Index i = 0; i < targets.cols(); ++i) {
+    const Vector found = fit.coefficients().row(i);
+    EXPECT_TRUE(found.head(kNeeded).all());
+    EXPECT_LT((found.tail(200 - kNeeded).array() != 0).count(), 15);
+    const Vector slopes =
+        columns.transpose() * (targets.col(i) - columns * found);
+    EXPECT_LT(slopes.cwiseProduct(found).norm(), 1e-7);
+  }
+}
+
+TEST(Lag, IsNotImaginedOnALargeNoisyPlant) {
+  constexpr int kStates = 200;
+  const auto rows = [](const Matrix& matrix) {
+    std::ostringstream text;
+    text << matrix.format(
+        {6, Eigen::DontAlignCols, ",", ",", "[", "]", "[", "]"});
+    return text.str();
+  };
+  const auto plant = MakePlant(
+      "{Q: 1, R: 1, horizon: 20, initial_state: {box: 1}, noise_std: 0.05, "
+      "A: " +
+      rows(0.05 * Normal(kStates, kStates, 1)) +
+      ", B: " + rows(0.1 * Normal(kStates, 40, 2)) + "}");
+  EpisodeRunner runner(*plant);
+  Transitions data;
+  const Excitation bursts{{.gains = std::vector<double>(40 * kStates)},
+                          Vector::Constant(40, 1e-6),
+                          2};
+  ASSERT_TRUE(Explore(runner, bursts, 600, 1, data).ok());
+  FitLag(plant->description(), {}, {}, data);
+  EXPECT_FALSE(data.lag.any());
+}
+
+TEST(Dynamics, FindsTheTermsOfALawInContinuousTime) {
   const auto plant = MakePlant(R"(
 {states: [x, v], actions: [u], Q: 1, R: 1, horizon: 50, initial_state: {box: 2},
  noise_std: 0.01, dt: 0.1, derivatives: [v, u - x^3 - v*abs(v)]})");
