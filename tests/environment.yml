@@ -1,4 +1,5 @@
 # The Python tools of the full test run, some of which Debian doesn't package.
+# The linters are pinned, since a new version finds fault with unchanged code.
 channels: [conda-forge]
 dependencies:
   - python=3.11
@@ -9,7 +10,7 @@ dependencies:
   - gymnasium
   - jsonschema
   - matplotlib-base
-  - mypy
+  - mypy=2.3
   - numpy
   - pip
   - protobuf
@@ -17,7 +18,7 @@ dependencies:
   - pytest-xdist
   - pythonfmu
   - pyyaml
-  - ruff
+  - ruff=0.16
   - selenium
   - setuptools
   - types-protobuf
