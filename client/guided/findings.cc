@@ -57,6 +57,11 @@ void NoteFindings(const Iteration& run) {
   const GuidedState& state = run.state;
   std::vector<std::string>& notes = run.progress.notes;
   notes.clear();
+  if (run.progress.iteration == 0 && !run.options.start) {
+    notes.emplace_back(
+        "the policy rests on short open-loop bursts alone, and may be "
+        "unstable");
+  }
   if (state.time_limit > 0) {
     notes.push_back(absl::StrCat("the plant ends its episodes after ",
                                  state.time_limit,

@@ -60,6 +60,19 @@ ModelOptimum Replan(const Iteration& run) {
   return Optimise(model, candidates, Task(run));
 }
 
+bool SettlesOnModel(const Iteration& run, const Policy& policy) {
+  return Settles(*run.model, policy, {run.progress.horizon, run.ModelSeed()});
+}
+
+// Makes the iterate the best, unless that gives up a policy that settles.
+void Promote(const Iteration& run) {
+  Progress& progress = run.progress;
+  if (SettlesOnModel(run, *progress.iterate) ||
+      !SettlesOnModel(run, *progress.best)) {
+    progress.best = progress.iterate;
+  }
+}
+
 // Makes the optimum the iterate, and sets up the next round's excitation.
 void Adopt(const Iteration& run, const ModelOptimum& optimum) {
   Progress& progress = run.progress;
@@ -82,9 +95,12 @@ void Adopt(const Iteration& run, const ModelOptimum& optimum) {
   }
   excitation.length = std::min(kGrowth * excitation.length, progress.horizon);
 
-  if (optimum.settles) progress.best = optimum.policy;
-  progress.cost = optimum.descent->cost;
-  progress.cost->mean += progress.cost_constant;
+  // A run that is cut short must not swap the user's policy for a guess.
+  if (excitation.policy == optimum.policy) {
+    Promote(run);
+    progress.cost = optimum.descent->cost;
+    progress.cost->mean += progress.cost_constant;
+  }
   if (optimum.gain > run.options.tolerance) {
     state.last_progress = run.runner.steps();
   }
@@ -99,6 +115,8 @@ void Adopt(const Iteration& run, const ModelOptimum& optimum) {
 // Before the policy is handed on, or may be the last that the budget allows.
 void MakeSafe(const Iteration& run) {
   Progress& progress = run.progress;
+  // From here on, the plant itself compares the policy with --start.
+  if (progress.best == run.options.start) Promote(run);
   const std::optional<Policy> lqr = LqrPolicy(*run.model, progress.best->basis);
   if (!lqr || run.state.terminal_share > 0) return;
   progress.iterate = progress.best = Fortify(
@@ -199,8 +217,7 @@ absl::Status ContinueModelling(const Iteration& run) {
   GuidedState& state = run.state;
   const absl::Status gathered = GatherData(run);
   if (absl::IsOutOfRange(gathered) &&
-      !Settles(*run.model, *run.progress.best,
-               {run.progress.horizon, run.ModelSeed()})) {
+      !SettlesOnModel(run, *run.progress.best)) {
     run.progress.stop =
         Stop{.success = false,
              .reason =

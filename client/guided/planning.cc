@@ -92,16 +92,21 @@ ModelOptimum DescendUntilSettled(const Model& model, const Policy& start,
                                  const PlanningTask& task) {
   const Objective objective{task.horizon, task.seed};
   ModelOptimum cheapest = DescendWithCare(model, start, task);
-  cheapest.settles = Settles(model, cheapest.policy, objective);
-  if (cheapest.settles || !cheapest.descent || !model.regulator)
+  if (!cheapest.descent || !model.regulator ||
+      Settles(model, cheapest.policy, objective)) {
     return cheapest;
+  }
+  const auto charged = [&](double share, double tolerance) {
+    return DescendFrom(model, start, {task.horizon, task.seed, share},
+                       tolerance);
+  };
+  // On some plants nothing settles, which a rough search shows much sooner.
+  if (!Settles(model, charged(1, kRough).policy, objective)) return cheapest;
   for (const double share : kTerminalShares) {
-    ModelOptimum optimum = DescendFrom(
-        model, start, {task.horizon, task.seed, share}, task.tolerance);
+    ModelOptimum optimum = charged(share, task.tolerance);
     const double decay =
         share < 1 ? kLeastDecay * (1 - model.regulator->radius) : 0;
-    optimum.settles = Settles(model, optimum.policy, objective, decay);
-    if (optimum.settles) return optimum;
+    if (Settles(model, optimum.policy, objective, decay)) return optimum;
   }
   return cheapest;
 }

@@ -19,7 +19,6 @@ struct PlanningTask {
 // The best policy on a model.
 struct ModelOptimum {
   Policy policy;
-  bool settles = false;
   // If the cheapest policy doesn't settle, the share of its cost to go that the
   // last state had to be charged for one that does.
   double terminal_share = 0;
