@@ -224,10 +224,11 @@ FittedDynamics FitPlainDynamics(const Description& plant,
 
 double DeviancePerRow(const Description& plant,
                       std::span<const std::string> basis, const Terms& picked,
-                      const Transitions& data) {
-  const ExpansionProblem problem =
+                      const Transitions& data, const std::vector<int>& states) {
+  ExpansionProblem problem =
       DiscreteProblem(plant, basis, data,
                       Arrange(data, EnoughRows(plant, basis, kSearchRows / 4)));
+  problem.targets = Matrix(problem.targets(Eigen::all, states));
   return FitExpansion(problem, picked).deviance /
          static_cast<double>(problem.targets.rows());
 }

@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "client/fit/expansion.h"
 #include "client/fit/linear_fit.h"
@@ -38,10 +39,11 @@ FittedDynamics FitPlainDynamics(const Description& plant,
                                 std::span<const std::string> basis,
                                 const Transitions& data);
 
-// How well the plain terms and `picked` fit as a map: the lower, the better.
+// How well the plain terms and `picked` fit these states as a map: the lower,
+// the better.
 double DeviancePerRow(const Description& plant,
                       std::span<const std::string> basis, const Terms& picked,
-                      const Transitions& data);
+                      const Transitions& data, const std::vector<int>& states);
 
 // What the model leaves unexplained of each row's next state.
 Matrix Residuals(const Description& plant, const FittedDynamics& dynamics,

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <utility>
 
 namespace nlq {
 namespace {
@@ -26,22 +25,24 @@ Survivors Eliminate(const Matrix& inverse, Vector coefficients,
   const auto squares = [&](int k) {
     return coefficients[k] * coefficients[k] / std::abs(diagonal[k]);
   };
-  const auto strength = [&](int k) {
-    return squares(k) / (is_picked(k) ? threshold.picked : threshold.plain);
-  };
   // Each c / sqrt(c_k) so far, with its entries in the order of `columns`.
   Matrix taken(inverse.rows(), inverse.rows());
   for (Index dropped = 0; !columns.empty(); ++dropped) {
+    // While there are too many picked columns, one of them has to go.
     const bool crowded = picked > kMaxPicked;
-    const Index weakest =
-        std::ranges::min_element(columns, {},
-                                 [&](int k) {
-                                   return std::pair(crowded && !is_picked(k),
-                                                    strength(k));
-                                 }) -
-        columns.begin();
+    Index weakest = -1;
+    double least = crowded ? INFINITY : 1;
+    for (Index i = 0; i < std::ssize(columns); ++i) {
+      const int k = columns[i];
+      if (crowded && !is_picked(k)) continue;
+      const double strength =
+          squares(k) / (is_picked(k) ? threshold.picked : threshold.plain);
+      if (strength >= least) continue;
+      weakest = i;
+      least = strength;
+    }
+    if (weakest < 0) break;
     const int k = columns[weakest];
-    if (!crowded && strength(k) >= 1) break;
     in.added_squares += squares(k);
     picked -= is_picked(k) ? 1 : 0;
 
@@ -51,10 +52,10 @@ Survivors Eliminate(const Matrix& inverse, Vector coefficients,
     columns[weakest] = columns.back();
     columns.pop_back();
     const Vector explained = taken.topLeftCorner(left, dropped) * overlap;
-    const double root = std::sqrt(std::abs(diagonal[k]));
-    const double step = coefficients[k] / root;
+    const double scale = 1 / std::sqrt(std::abs(diagonal[k]));
+    const double step = coefficients[k] * scale;
     for (Index i = 0; i < left; ++i) {
-      const double entry = (inverse(columns[i], k) - explained[i]) / root;
+      const double entry = (inverse(columns[i], k) - explained[i]) * scale;
       taken(i, dropped) = entry;
       diagonal[columns[i]] -= entry * entry;
       coefficients[columns[i]] -= entry * step;

@@ -1,6 +1,8 @@
 #include "client/fit/lag.h"
 
 #include <algorithm>
+#include <cmath>
+#include <numeric>
 
 #include "client/fit/dynamics.h"
 
@@ -12,6 +14,37 @@ namespace {
 constexpr double kPromising = 0.3;
 constexpr double kConvincing = 1;
 constexpr int kMaxMoves = 24;
+constexpr int kMostStates = 16;  // Each one costs a regression.
+
+// Each row less its twin, if it has one.
+Matrix Contrasts(const Transitions& data, const Matrix& rows) {
+  Matrix contrasts = rows;
+  for (Index row = 0; row < data.rows(); ++row) {
+    if (data.twins[row] >= 0) contrasts.row(row) -= rows.row(data.twins[row]);
+  }
+  return contrasts;
+}
+
+// The states that follow this step's excitation, or the last one's, most
+// closely. A lag shows in those.
+std::vector<int> DrivenStates(const Transitions& data) {
+  Matrix change = Contrasts(data, data.next - data.states);
+  Matrix push = Contrasts(data, data.excitation);
+  for (auto column : change.colwise()) column.normalize();
+  for (auto column : push.colwise()) column.normalize();
+  const Index later = data.rows() - 1;
+  const Vector closeness =
+      Beside(change.transpose() * push,
+             change.bottomRows(later).transpose() * push.topRows(later))
+          .rowwise()
+          .norm();
+  std::vector<int> states(closeness.size());
+  std::iota(states.begin(), states.end(), 0);
+  std::ranges::stable_sort(states, std::greater(),
+                           [&](int i) { return std::fmax(closeness[i], 0); });
+  states.resize(std::min<size_t>(states.size(), kMostStates));
+  return states;
+}
 
 }  // namespace
 
@@ -19,12 +52,13 @@ void FitLag(const Description& plant, std::span<const std::string> basis,
             const Terms& picked, Transitions& data) {
   const Lag previous = data.lag;
   data.lag = {};
-  const double prompt = DeviancePerRow(plant, basis, picked, data);
+  const std::vector<int> states = DrivenStates(data);
+  const double prompt = DeviancePerRow(plant, basis, picked, data, states);
   Lag best;
   double least = prompt;
   const auto improves = [&](double direct, double memory) {
     data.lag = {std::clamp(direct, 0.0, 0.9), std::clamp(memory, 0.0, 0.995)};
-    const double deviance = DeviancePerRow(plant, basis, picked, data);
+    const double deviance = DeviancePerRow(plant, basis, picked, data, states);
     if (!(deviance < least)) return false;
     least = deviance;
     best = data.lag;
