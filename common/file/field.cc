@@ -2,21 +2,13 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
-#include <absl/strings/str_join.h>
 #include <absl/strings/str_replace.h>
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
-#include <map>
-
-#include "common/expression.h"
-#include "common/text.h"
 
 namespace nlq {
 namespace {
-
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 // Decimal only. YAML spells infinity ".inf", and JSON writers "Infinity".
 std::optional<double> ToNumber(const std::string& text) {
@@ -26,8 +18,8 @@ std::optional<double> ToNumber(const std::string& text) {
     return number;
   }
   const std::string word = absl::AsciiStrToLower(text);
-  if (word == ".inf" || word == "+.inf") return kInfinity;
-  if (word == "-.inf") return -kInfinity;
+  if (word == ".inf" || word == "+.inf") return HUGE_VAL;
+  if (word == "-.inf") return -HUGE_VAL;
   return std::nullopt;
 }
 
@@ -100,21 +92,16 @@ absl::StatusOr<std::vector<std::string>> Field::Texts() const {
   return texts;
 }
 
-absl::StatusOr<std::vector<std::string>> Field::Names() const {
-  NLQ_ASSIGN_OR_RETURN(std::vector<std::string> names, Texts());
-  if (names.empty()) return Expected("at least one name");
-  NLQ_RETURN_IF_ERROR(Blame(ValidateNames(names)));
-  return names;
-}
-
 absl::StatusOr<bool> Field::Boolean() const {
   bool value = false;
   if (!absl::SimpleAtob(value_->text, &value)) return Expected("true or false");
   return value;
 }
 
+std::optional<double> Field::AsNumber() const { return ToNumber(value_->text); }
+
 absl::StatusOr<double> Field::Number(Sign sign) const {
-  const std::optional<double> number = ToNumber(value_->text);
+  const std::optional<double> number = AsNumber();
   if (!number) return Expected("a number");
   if (!std::isfinite(*number)) return Expected("a finite number");
   if (sign == Sign::kPositive && *number <= 0) {
@@ -127,7 +114,7 @@ absl::StatusOr<double> Field::Number(Sign sign) const {
 }
 
 absl::StatusOr<int> Field::WholeNumber(int least, int most) const {
-  const std::optional<double> number = ToNumber(value_->text);
+  const std::optional<double> number = AsNumber();
   if (!number || *number != std::trunc(*number) || *number < least ||
       *number > most) {
     return Expected(absl::StrCat("a whole number from ", least, " to ", most));
@@ -135,22 +122,28 @@ absl::StatusOr<int> Field::WholeNumber(int least, int most) const {
   return static_cast<int>(*number);
 }
 
-absl::Status Field::ExpectCount(int size) const {
-  if (!IsList() || Count() == size || Count() == 1) return absl::OkStatus();
-  return Error("expected one number or a list of ", size, ", got a list of ",
-               Count(), Count() > size ? "; is there a decimal comma?" : "");
+absl::StatusOr<std::vector<Field>> Field::Entries(int size) const {
+  // A row vector is written [[1, 2]], and a column [[1], [2]].
+  const Field row = Count() == 1 ? Items()[0] : *this;
+  if (row.IsList() && row.Count() != size && row.Count() != 1) {
+    return Error("expected one number or a list of ", size, ", got a list of ",
+                 row.Count(),
+                 row.Count() > size ? "; is there a decimal comma?" : "");
+  }
+  std::vector<Field> entries = row.Items();
+  for (Field& entry : entries) {
+    if (entry.Count() == 1) entry = entry.Items()[0];
+  }
+  entries.resize(size, entries.empty() ? row : Field(entries[0]));
+  return entries;
 }
 
 absl::StatusOr<std::vector<double>> Field::Numbers(int size, Sign sign) const {
-  NLQ_RETURN_IF_ERROR(ExpectCount(size));
-  if (IsNull()) return Expected("a number");
+  NLQ_ASSIGN_OR_RETURN(const std::vector<Field> entries, Entries(size));
   std::vector<double> numbers;
-  for (const Field& item : Items()) {
-    // A column vector is written [[1], [2]].
-    const Field entry = item.Count() == 1 ? item.Items()[0] : item;
+  for (const Field& entry : entries) {
     NLQ_ASSIGN_OR_RETURN(numbers.emplace_back(), entry.Number(sign));
   }
-  numbers.resize(size, double{numbers[0]});
   return numbers;
 }
 
@@ -185,97 +178,6 @@ absl::StatusOr<std::vector<double>> Field::Matrix(int rows, int columns) const {
     }
   }
   return matrix;
-}
-
-absl::StatusOr<std::vector<double>> Field::Side(int size, double open) const {
-  NLQ_RETURN_IF_ERROR(ExpectCount(size));
-  std::vector<double> side;
-  for (const Field& item : Items()) {
-    if (item.IsNull() || ToNumber(item.value_->text) == open) {
-      side.push_back(open);
-    } else {
-      NLQ_ASSIGN_OR_RETURN(side.emplace_back(), item.Number());
-    }
-  }
-  side.resize(size, side.empty() ? open : side[0]);
-  return side;
-}
-
-absl::StatusOr<Bounds> Field::Limits(int size) const {
-  Bounds bounds = Bounds::Unlimited(size);
-  if (IsMap()) {
-    NLQ_ASSIGN_OR_RETURN(const Section sides,
-                         Section::Open(*this, {"min", "max"}));
-    if (const auto min = sides.Find("min")) {
-      NLQ_ASSIGN_OR_RETURN(bounds.min, min->Side(size, -kInfinity));
-    }
-    if (const auto max = sides.Find("max")) {
-      NLQ_ASSIGN_OR_RETURN(bounds.max, max->Side(size, kInfinity));
-    }
-  } else {
-    const absl::StatusOr<std::vector<double>> max = Side(size, kInfinity);
-    if (!max.ok() && Count() != 2) return max.status();
-    if (!max.ok() || std::ranges::min(*max) < 0) {
-      return Expected(absl::StrCat("L for -L to L (one number or ", size,
-                                   "), or a range as {min: -1, max: 2}"));
-    }
-    bounds.max = *max;
-    std::ranges::transform(*max, bounds.min.begin(), std::negate());
-  }
-  for (int i = 0; i < size; ++i) {
-    if (bounds.min[i] <= bounds.max[i]) continue;
-    return Error("expected min <= max, got ", bounds.min[i], " and ",
-                 bounds.max[i]);
-  }
-  return bounds;
-}
-
-absl::StatusOr<Section> Section::Open(const Field& field) {
-  if (!field.IsMap()) return field.Expected("keys and values, as in 'key: 1'");
-  Section section(field);
-  std::map<std::string, int> lines;
-  const std::span<const Value> items = field.value().items();
-  for (size_t i = 0; i < items.size(); i += 2) {
-    const Field key(items[i], field.key());
-    NLQ_ASSIGN_OR_RETURN(const std::string name, key.Text());
-    if (const auto [first, is_new] = lines.emplace(name, key.line()); !is_new) {
-      return key.Error("duplicate key '", name, "', first given on line ",
-                       first->second);
-    }
-    const std::string path =
-        field.key().empty() ? name : absl::StrCat(field.key(), ".", name);
-    section.entries_.push_back({name, Field(items[i + 1], path), key.line()});
-  }
-  return section;
-}
-
-absl::StatusOr<Section> Section::Open(const Field& field,
-                                      const std::vector<std::string>& keys) {
-  NLQ_ASSIGN_OR_RETURN(Section section, Open(field));
-  for (const Entry& entry : section.entries_) {
-    if (std::ranges::count(keys, entry.name) > 0) continue;
-    std::string hint = Suggestion(entry.name, keys);
-    if (ToNumber(entry.name)) {
-      hint = "; is there a decimal comma, or a list without its brackets?";
-    } else if (hint.empty()) {
-      hint = absl::StrCat("; expected one of ", absl::StrJoin(keys, ", "));
-    }
-    const Value place{.line = entry.line};
-    return Field(place, field.key())
-        .Error("unknown key '", entry.name, "'", hint);
-  }
-  return section;
-}
-
-std::optional<Field> Section::Find(const std::string& name) const {
-  const auto found = std::ranges::find(entries_, name, &Entry::name);
-  if (found == entries_.end()) return std::nullopt;
-  return found->field;
-}
-
-absl::StatusOr<Field> Section::Require(const std::string& name) const {
-  if (std::optional<Field> field = Find(name)) return *std::move(field);
-  return field_.Error("the key '", name, "' is missing");
 }
 
 }  // namespace nlq

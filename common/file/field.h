@@ -3,11 +3,9 @@
 #pragma once
 
 #include <optional>
-#include <span>
 #include <string>
 #include <vector>
 
-#include "common/description.h"
 #include "common/file/document.h"
 
 namespace nlq {
@@ -32,20 +30,20 @@ class Field {
   // A list's items; otherwise the value itself, or nothing for null.
   std::vector<Field> Items() const;
   int Count() const;
+  // The `size` entries of a row or a column, or of one that stands for all.
+  absl::StatusOr<std::vector<Field>> Entries(int size) const;
 
   absl::StatusOr<std::string> Text() const;
   absl::StatusOr<std::vector<std::string>> Texts() const;
-  absl::StatusOr<std::vector<std::string>> Names() const;
   absl::StatusOr<bool> Boolean() const;
+  std::optional<double> AsNumber() const;  // It may be infinite, or NaN.
   absl::StatusOr<double> Number(Sign sign = Sign::kAny) const;
   absl::StatusOr<int> WholeNumber(int least, int most) const;
-  // `size` numbers, or one that stands for all.
+  // Of Entries(size).
   absl::StatusOr<std::vector<double>> Numbers(int size,
                                               Sign sign = Sign::kAny) const;
   // Row by row. A single row or column may be flat, and a 1 x 1 a bare number.
   absl::StatusOr<std::vector<double>> Matrix(int rows, int columns) const;
-  // L for -L to L, or {min, max}. Null or an infinity leaves a side open.
-  absl::StatusOr<Bounds> Limits(int size) const;
 
   template <typename... Pieces>
   absl::Status Error(const Pieces&... pieces) const {
@@ -60,37 +58,8 @@ class Field {
   }
 
  private:
-  absl::StatusOr<std::vector<double>> Side(int size, double open) const;
-  absl::Status ExpectCount(int size) const;
-
   const Value* value_;
   std::string key_;
-};
-
-// A map with no key twice.
-class Section {
- public:
-  static absl::StatusOr<Section> Open(const Field& field);
-  // Also refuses any other key, with a suggestion.
-  static absl::StatusOr<Section> Open(const Field& field,
-                                      const std::vector<std::string>& keys);
-
-  struct Entry {
-    std::string name;
-    Field field;
-    int line;  // Of the key.
-  };
-  const std::vector<Entry>& entries() const { return entries_; }
-
-  std::optional<Field> Find(const std::string& name) const;
-  absl::StatusOr<Field> Require(const std::string& name) const;
-  const Field& field() const { return field_; }
-
- private:
-  explicit Section(Field field) : field_(std::move(field)) {}
-
-  Field field_;
-  std::vector<Entry> entries_;
 };
 
 }  // namespace nlq

@@ -1,21 +1,28 @@
 #include "common/file/signals.h"
 
+#include <algorithm>
+#include <cmath>
+
 #include "common/expression.h"
 
 namespace nlq {
 namespace {
 
+constexpr size_t kLongestQuote = 80;
+
 absl::Status Rename(const std::optional<Field>& field,
                     std::vector<std::string>& names) {
   if (!field) return absl::OkStatus();
   const size_t count = names.size();
-  NLQ_ASSIGN_OR_RETURN(names, field->Names());
-  if (names.size() == count) return absl::OkStatus();
-  return field->Error("expected ", count, " names, got ", names.size());
+  NLQ_ASSIGN_OR_RETURN(names, field->Texts());
+  if (names.size() != count) {
+    return field->Error("expected ", count, " names, got ", names.size());
+  }
+  return field->Blame(ValidateNames(names));
 }
 
 absl::Status ReadBasis(const Field& field, Description& plant) {
-  NLQ_ASSIGN_OR_RETURN(plant.basis, field.Texts());
+  NLQ_ASSIGN_OR_RETURN(plant.basis, ReadExpressions(field));
   NLQ_RETURN_IF_ERROR(field.Blame(ValidateBasisSize(plant.basis)));
   Graph graph;
   Scope scope;
@@ -25,12 +32,42 @@ absl::Status ReadBasis(const Field& field, Description& plant) {
     const absl::Status status = ParseExpression(term, scope, graph).status();
     if (status.ok()) continue;
     const bool unknown = status.message().find("unknown name") != term.npos;
-    return item.Error("in \"", term.substr(0, 80), "\", ", status.message(),
+    return item.Error("in \"", term.substr(0, kLongestQuote), "\", ",
+                      status.message(),
                       unknown ? " (the basis is public, so it may use states "
                                 "but no action or parameter)"
                               : "");
   }
   return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<double>> ReadSide(const Field& field, int size,
+                                             double open) {
+  NLQ_ASSIGN_OR_RETURN(const std::vector<Field> entries, field.Entries(size));
+  std::vector<double> side(size, open);
+  for (int i = 0; i < size; ++i) {
+    if (entries[i].IsNull() || entries[i].AsNumber() == open) continue;
+    NLQ_ASSIGN_OR_RETURN(side[i], entries[i].Number());
+  }
+  return side;
+}
+
+absl::StatusOr<Bounds> ReadRange(const Field& field, int size) {
+  NLQ_ASSIGN_OR_RETURN(const Section sides,
+                       Section::Open(field, {"min", "max"}));
+  Bounds bounds = Bounds::Unlimited(size);
+  if (const auto min = sides.Find("min")) {
+    NLQ_ASSIGN_OR_RETURN(bounds.min, ReadSide(*min, size, -HUGE_VAL));
+  }
+  if (const auto max = sides.Find("max")) {
+    NLQ_ASSIGN_OR_RETURN(bounds.max, ReadSide(*max, size, HUGE_VAL));
+  }
+  for (int i = 0; i < size; ++i) {
+    if (bounds.min[i] <= bounds.max[i]) continue;
+    return field.Error("expected min <= max, got ", bounds.min[i], " and ",
+                       bounds.max[i]);
+  }
+  return bounds;
 }
 
 }  // namespace
@@ -39,6 +76,33 @@ std::vector<std::string> DefaultNames(const char* prefix, int count) {
   std::vector<std::string> names(count);
   for (int i = 0; i < count; ++i) names[i] = absl::StrCat(prefix, i);
   return names;
+}
+
+absl::StatusOr<std::vector<std::string>> ReadExpressions(const Field& field) {
+  for (const Field& item : field.Items()) {
+    const std::string& text = item.value().text;
+    if (!item.value().quoted && field.Count() > 1 &&
+        std::ranges::count(text, '(') > std::ranges::count(text, ')')) {
+      return item.Error(
+          "a '(' is not closed in \"", text.substr(0, kLongestQuote),
+          "\"; inside [ ], an expression with a comma needs quotes");
+    }
+  }
+  return field.Texts();
+}
+
+absl::StatusOr<Bounds> ReadLimits(const Field& field, int size) {
+  if (field.IsMap()) return ReadRange(field, size);
+  const auto max = ReadSide(field, size, HUGE_VAL);
+  // A list of two was most likely meant as a range.
+  if (!max.ok() && field.Count() != 2) return max.status();
+  if (!max.ok() || std::ranges::min(*max) < 0) {
+    return field.Expected(absl::StrCat("L for -L to L (one number or ", size,
+                                       "), or a range as {min: -1, max: 2}"));
+  }
+  Bounds bounds{*max, *max};
+  for (double& min : bounds.min) min = -min;
+  return bounds;
 }
 
 absl::Status ReadNames(const Section& file, Description& plant) {
@@ -64,7 +128,7 @@ absl::Status ReadSignals(const Section& file, Description& plant) {
     NLQ_ASSIGN_OR_RETURN(plant.trim, trim->Numbers(plant.p()));
   }
   if (const auto limit = file.Find("action_limit")) {
-    NLQ_ASSIGN_OR_RETURN(plant.action_limit, limit->Limits(plant.p()));
+    NLQ_ASSIGN_OR_RETURN(plant.action_limit, ReadLimits(*limit, plant.p()));
   }
   return absl::OkStatus();
 }

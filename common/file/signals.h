@@ -5,12 +5,18 @@
 #include <vector>
 
 #include "common/description.h"
-#include "common/file/field.h"
+#include "common/file/section.h"
 
 namespace nlq {
 
 // prefix0, prefix1 and so on.
 std::vector<std::string> DefaultNames(const char* prefix, int count);
+
+// The texts of a list of expressions, unless YAML has cut one at its comma.
+absl::StatusOr<std::vector<std::string>> ReadExpressions(const Field& field);
+
+// L for -L to L, or {min, max}. Null or an infinity leaves a side open.
+absl::StatusOr<Bounds> ReadLimits(const Field& field, int size);
 
 // Reads `states` and `actions` where they are given, over the names that
 // `plant` has, whose numbers they must match.

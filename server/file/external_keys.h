@@ -5,7 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "common/file/field.h"
+#include "common/description.h"
+#include "common/file/section.h"
 #include "server/workers/options.h"
 #include "server/workers/wiring.h"
 

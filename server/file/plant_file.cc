@@ -4,9 +4,10 @@
 
 #include <algorithm>
 
-#include "common/file/field.h"
+#include "common/file/section.h"
 #include "common/files.h"
 #include "server/file/equation_keys.h"
+#include "server/file/matrix_keys.h"
 #include "server/file/python_keys.h"
 #include "server/fmu/fmu_keys.h"
 #include "server/plant_id.h"

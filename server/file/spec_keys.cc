@@ -29,16 +29,15 @@ absl::StatusOr<StartDistribution> ReadInitialState(const Field& field, int n) {
 
 // Limits are physical values. One that excludes the operating point was most
 // likely meant as a deviation from it.
-absl::Status ExpectInside(const std::optional<Field>& field,
-                          const Bounds& limit, const char* what,
-                          const std::vector<double>& point,
-                          const std::vector<std::string>& names) {
-  for (size_t i = 0; field && i < point.size(); ++i) {
-    if (point[i] >= limit.min[i] && point[i] <= limit.max[i]) continue;
-    return field->Error("expected a range that holds the ", what, " of '",
-                        names[i], "', ", point[i], ", got ", limit.min[i],
-                        " to ", limit.max[i],
-                        "; limits are physical values, not deviations");
+absl::Status ExpectSetpointInside(const Field& field,
+                                  const Description& plant) {
+  const auto& [min, max] = plant.state_limit;
+  for (int i = 0; i < plant.n(); ++i) {
+    const double point = plant.setpoint[i];
+    if (point >= min[i] && point <= max[i]) continue;
+    return field.Error("expected a range that holds the setpoint of '",
+                       plant.states[i], "', ", point, ", got ", min[i], " to ",
+                       max[i], "; limits are physical values, not deviations");
   }
   return absl::OkStatus();
 }
@@ -51,8 +50,9 @@ absl::Status ReadDescription(const Section& file, Description& plant) {
   if (const auto horizon = file.Find("horizon")) {
     NLQ_ASSIGN_OR_RETURN(plant.horizon, horizon->WholeNumber(1, kMaxHorizon));
   }
-  if (const auto limit = file.Find("state_limit")) {
-    NLQ_ASSIGN_OR_RETURN(plant.state_limit, limit->Limits(plant.n()));
+  const std::optional<Field> limit = file.Find("state_limit");
+  if (limit) {
+    NLQ_ASSIGN_OR_RETURN(plant.state_limit, ReadLimits(*limit, plant.n()));
   }
   if (const auto most = file.Find("max_episodes")) {
     NLQ_ASSIGN_OR_RETURN(plant.max_episodes,
@@ -62,8 +62,7 @@ absl::Status ReadDescription(const Section& file, Description& plant) {
     NLQ_ASSIGN_OR_RETURN(plant.replayable, replayable->Boolean());
   }
   NLQ_RETURN_IF_ERROR(file.field().Blame(Complete(plant)));
-  return ExpectInside(file.Find("state_limit"), plant.state_limit, "setpoint",
-                      plant.setpoint, plant.states);
+  return limit ? ExpectSetpointInside(*limit, plant) : absl::OkStatus();
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/file/field.h"
+#include "common/file/section.h"
 #include "server/plant_spec.h"
 
 namespace nlq {

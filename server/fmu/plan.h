@@ -26,8 +26,8 @@ struct FmuPlan {
 
   Selection parameters;
   Selection starts;
-  std::vector<int>
-      start_states;          // The state that each place of `starts` takes.
+  // The state that each place of `starts` takes.
+  std::vector<int> start_states;
   Selection resting_inputs;  // All of them: constants, and the trim.
   Selection inputs;
   Selection outputs;

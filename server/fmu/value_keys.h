@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "common/file/field.h"
+#include "common/file/section.h"
 #include "server/fmu/model_description.h"
 
 namespace nlq {

@@ -138,8 +138,7 @@ int RunWorker(const ModelLoader& load) {
         Forever);
     return 2;
   }
-  WriteFrame(kWorkerSocket,
-             {{.kind = FrameKind::kLoaded}, (*model)->Greeting()}, Forever);
+  WriteFrame(kWorkerSocket, {{.kind = FrameKind::kLoaded}}, Forever);
   WorkerLoop loop(**model);
   while (ReadFrame(kWorkerSocket, frame, Forever)) loop.Answer(frame);
   return 0;

@@ -29,8 +29,6 @@ class WorkerModel {
   virtual absl::StatusOr<std::unique_ptr<WorkerEpisode>> Start(
       uint64_t seed, std::span<const double> start,
       std::span<double> outputs) = 0;
-  // What the server's WorkerPool::greeting gives. A replacement must repeat it.
-  virtual std::string Greeting() const { return ""; }
   // Whether this process should be given no more episodes, and be replaced.
   virtual bool Spent() const { return false; }
 };
