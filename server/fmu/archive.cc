@@ -9,6 +9,9 @@
 #include <fstream>
 #include <vector>
 
+#include "server/workers/frames.h"
+#include "server/workers/process.h"
+
 namespace nlq {
 namespace {
 
@@ -64,6 +67,16 @@ absl::StatusOr<std::vector<Entry>> List(zip_t* zip) {
   return entries;
 }
 
+// Removes the folder once we hang up, which a server that is killed does too.
+absl::StatusOr<std::shared_ptr<Process>> SpawnSweeper(
+    const std::string& folder) {
+  return Process::Spawn(
+      {"/bin/sh", "-c",
+       absl::StrCat("trap '' TERM HUP; read -r _ <&", kWorkerSocket,
+                    R"(; command -p rm -rf -- "$1")"),
+       "nlq-sweeper", folder});
+}
+
 absl::StatusOr<SharedFolder> MakeFolder() {
   std::error_code error;
   const fs::path parent = fs::temp_directory_path(error);
@@ -74,11 +87,15 @@ absl::StatusOr<SharedFolder> MakeFolder() {
                    std::generic_category().message(errno),
                    "; TMPDIR names another folder");
   }
-  return SharedFolder(new fs::path(name), [](const fs::path* folder) {
+  const auto sweeper = SpawnSweeper(name);
+  // The sweeper may be gone, or be given too little time for a large folder.
+  SharedFolder folder(new fs::path(name), [sweeper](const fs::path* path) {
     std::error_code ignored;
-    fs::remove_all(*folder, ignored);
-    delete folder;
+    fs::remove_all(*path, ignored);
+    delete path;
   });
+  NLQ_RETURN_IF_ERROR(sweeper.status());
+  return folder;
 }
 
 // A link comes out as a plain file, so no later entry can be led astray by it.

@@ -1,6 +1,7 @@
-"""Builds strict_fmu.c as an FMU of either version."""
+"""Builds strict_fmu.c as an FMU of either version, with a plant file."""
 
 import functools
+import json
 import os
 import pathlib
 import subprocess
@@ -9,6 +10,17 @@ import zipfile
 
 # The values of its parameter `fault`. Those up to STOP strike once x passes 5.
 WARNING, DISCARD, ERROR, FATAL, CRASH, HANG, STOP, FROM_X0, NO_START = range(1, 10)
+
+PLANT = {
+    "fmu": "strict.fmu",
+    "states": {"x": "x", "v": "body.v"},
+    "actions": ["u"],
+    "inputs": {"bias": -2, "on": True, "w[1]": 0.5, "w[2]": 0.25},
+    "parameters": {"k": 2, "label": "a b"},
+    "horizon": 12,
+    "Q": 1,
+    "R": 1,
+}
 
 PARAMETER = 'causality="parameter" variability="fixed"'
 # Name, reference, the type in FMI 2.0 and 3.0, and the attributes of the variable and its type.
@@ -87,3 +99,11 @@ def pack(contents, path):
     with zipfile.ZipFile(path, "w") as archive:
         for name, data in contents.items():
             archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
+
+
+def write_plant(folder, contents, **keys):
+    """Saves an FMU, and PLANT with these changes; None drops a key."""
+    pack(contents, folder / "strict.fmu")
+    plant = {key: value for key, value in (PLANT | keys).items() if value is not None}
+    (folder / "plant.yaml").write_text(json.dumps(plant, indent=1))
+    return folder / "plant.yaml"

@@ -1,6 +1,7 @@
 """FMUs behind nlq-server: the guide's, strict ones of both versions, and one from PythonFMU."""
 
 import csv
+import functools
 import io
 import json
 import os
@@ -13,33 +14,16 @@ import sys
 import fmus
 import numpy as np
 import pytest
+from fmus import PLANT
 from guides import block, cartpole_gap, follow
-from programs import ROOT, nlq, nlq_json, run
+from programs import ROOT, nlq, nlq_json
 
-PLANT = {
-    "fmu": "strict.fmu",
-    "states": {"x": "x", "v": "body.v"},
-    "actions": ["u"],
-    "inputs": {"bias": -2, "on": True, "w[1]": 0.5, "w[2]": 0.25},
-    "parameters": {"k": 2, "label": "a b"},
-    "horizon": 12,
-    "Q": 1,
-    "R": 1,
-}
 BOTH = pytest.mark.parametrize("version", [2, 3])
 
 
 @pytest.fixture
 def write(tmp_path):
-    """write(contents, **keys) saves an FMU and PLANT with these changes; None drops a key."""
-
-    def save(contents, **keys):
-        fmus.pack(contents, tmp_path / "strict.fmu")
-        plant = {key: value for key, value in (PLANT | keys).items() if value is not None}
-        (tmp_path / "plant.yaml").write_text(json.dumps(plant, indent=1))
-        return tmp_path / "plant.yaml"
-
-    return save
+    return functools.partial(fmus.write_plant, tmp_path)
 
 
 def write_policy(server, folder, k1):
@@ -176,8 +160,6 @@ def test_arrays_of_fmi_3_are_read_and_set_by_element(serve, write, tmp_path):
     assert (seen["x"], seen["v"]) == ([0.25, 0.25], [0, 0.125 * (-2 * 0.25 + 0.5 + 10)])
     whole = write(fmus.entries(3), inputs={"bias": -2, "on": False, "w": [0.5, 1]})
     assert simulate(serve(whole), tmp_path, [0, 0], "--horizon", 1)[0]["v"] == seen["v"]
-    column = write(fmus.entries(3), inputs={"bias": -2, "on": False, "w": [[0.5], [1]]})
-    assert "expected rows of 2 values, got 1" in refusal(column)
 
 
 @BOTH
@@ -264,9 +246,10 @@ def test_a_hung_fmu_is_replaced(serve, write, tmp_path):
 def test_ten_thousand_episodes_leave_memory_flat(serve, write, tmp_path, once):
     # A sanitizer would otherwise hold on to freed memory.
     options = f"{os.environ.get('ASAN_OPTIONS', '')}:quarantine_size_mb=0"
-    server = serve(
-        write(fmus.entries(once=once), horizon=1), env=os.environ | {"ASAN_OPTIONS": options}
-    )
+    # The worker's size follows the episodes that it holds at once, which without a limit
+    # depends on how a client's calls overlap.
+    plant = write(fmus.entries(once=once), horizon=1, max_episodes=50)
+    server = serve(plant, env=os.environ | {"ASAN_OPTIONS": options})
     policy = write_policy(server, tmp_path, [1, 2])
 
     def kilobytes_after(rounds):
@@ -282,94 +265,5 @@ def test_ten_thousand_episodes_leave_memory_flat(serve, write, tmp_path, once):
     before, after = kilobytes_after(2), kilobytes_after(10)
     assert len(before) == 2
     assert after.keys() == before.keys()
-    # A leak would be 320,000, in the worker. The server's figure also moves with the number of
-    # its threads, each of which has a heap of its own.
-    growth = {pid: after[pid] - before[pid] for pid in before}
-    assert growth.pop(server.process.pid) < 64_000
-    assert max(growth.values()) < 16_000
-
-
-def test_the_plant_id_follows_the_fmu(serve, write):
-    def plant_id(gain):
-        server = serve(write(fmus.entries() | {"resources/gain.txt": gain}))
-        return nlq_json("describe", server.address)["plant_id"]
-
-    assert plant_id("3") == plant_id("3") != plant_id("4")
-
-
-def edited(old, new, version=2):
-    contents = fmus.entries(version)
-    assert old in contents["modelDescription.xml"] + "".join(contents)
-    contents["modelDescription.xml"] = contents["modelDescription.xml"].replace(old, new)
-    return {name.replace(old, new): data for name, data in contents.items()}
-
-
-def refusal(plant):
-    return run("nlq-server", plant, "--validate", status=2).stderr
-
-
-@pytest.mark.parametrize(
-    ("edit", "cause"),
-    [
-        (("linux64", "win64"), "for another platform, win64"),
-        (("binaries", "sources"), "no compiled code"),
-        (("CoSimulation", "ModelExchange"), "model exchange only"),
-        (('"2.0"', '"1.0"'), "expected FMI 2.0 or 3.0, got fmiVersion '1.0'"),
-        (("</ModelVariables>", ""), "modelDescription.xml, byte"),
-        (("modelDescription.xml", "inner/modelDescription.xml"), "no modelDescription.xml"),
-        (('Identifier="strict"', 'Identifier="../strict"'), "modelIdentifier"),
-        (('Identifier="strict"', 'Identifier="other"'), "can't be loaded.*other.so"),
-        ((' stepSize="0.125"', ""), "give dt"),
-        (("<CoSimulation", '<CoSimulation fixedInternalStepSize="0.1"', 3), "multiple of"),
-        (("UInt8", "Int8", 3), "no function fmi3SetInt8"),
-    ],
-)
-def test_an_unfit_fmu_is_refused_with_the_cause(write, edit, cause):
-    assert re.search(
-        f"line 2: fmu: .*({cause})", refusal(write(edited(*edit), parameters={"fault": 0}))
-    )
-
-
-@pytest.mark.parametrize("name", ["../escaped", "resources\\..\\..\\escaped", "{}/escaped"])
-def test_an_entry_that_escapes_is_refused(write, tmp_path, monkeypatch, name):
-    monkeypatch.setenv("TMPDIR", str(tmp_path))
-    assert "escaped' escapes its folder" in refusal(
-        write(fmus.entries() | {name.format(tmp_path): ""})
-    )
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["plant.yaml", "strict.fmu"]
-
-
-def test_an_archive_from_windows_loads(write):
-    contents = {name.replace("/", "\\"): data for name, data in fmus.entries().items()}
-    contents["modelDescription.xml"] = "\ufeff" + contents["modelDescription.xml"].replace(
-        "\n", "\r\n"
-    )
-    run("nlq-server", write(contents), "--validate")
-
-
-@pytest.mark.parametrize(
-    ("keys", "cause"),
-    [
-        ({"fmu": "absent.fmu"}, "absent.fmu: can't be read"),
-        ({"fmu": "plant.yaml"}, "expected a ZIP archive"),
-        ({"states": {"x": "x", "v": "body.w"}}, "'body.w'; did you mean 'body.v'"),
-        ({"actions": ["bia"]}, "'bia'; did you mean 'bias'"),
-        ({"parameters": {"lable": ""}}, "'lable'; did you mean 'label'"),
-        ({"parameters": {"kelvin": 1}}, "the FMU calculates it"),
-        ({"parameters": {"bias": 1}}, "it is an input"),
-        ({"parameters": {"k": -1}}, "the FMU's range, 0 to inf"),
-        ({"parameters": {"fault": 0.5}}, "a value of the type Int32"),
-        ({"parameters": {"fault": fmus.NO_START}}, "ExitInitializationMode returned Error"),
-        ({"inputs": {"on": True, "w[1]": 0, "w[2]": 0}}, "input 'bias' is unassigned"),
-        ({"inputs": {**PLANT["inputs"], "u": 0}}, "'u' has an action, and another value"),
-        ({"inputs": {"k": 1}}, "'k' isn't an input"),
-        ({"actions": ["on"]}, "'on' is discrete"),
-        ({"start_variables": {"x": "kelvin"}}, "takes no start value"),
-        ({"start_variables": {"x": "x0"}}, "with 'x0' set to 0.2525, it starts at 0.25"),
-        ({"states": ["kelvin"], "initial_state": {"box": 1}}, "the start of 'kelvin' can't be set"),
-        ({"Q": None, "R": None}, "'Q'"),
-        ({"noise_std": 1}, "doesn't apply"),
-    ],
-)
-def test_a_wrong_plant_file_is_refused_with_the_cause(write, keys, cause):
-    assert cause in refusal(write(fmus.entries(), **keys))
+    # Leaked instances would add 320,000 to the worker.
+    assert max(after[pid] - before[pid] for pid in before) < 16_000
