@@ -111,7 +111,7 @@ class Parser {
 
   // Every recursion passes through here.
   absl::StatusOr<Node> Nested() {
-    if (depth_ == kMaxExpressionDepth) {
+    if (depth_ > kMaxExpressionDepth) {
       return Error("nested deeper than the limit of ", kMaxExpressionDepth);
     }
     ++depth_;

@@ -9,6 +9,12 @@ namespace nlq {
 
 absl::StatusOr<std::string> ReadFile(const std::filesystem::path& path,
                                      size_t max_bytes) {
+  std::error_code no_size;
+  if (const auto size = std::filesystem::file_size(path, no_size);
+      !no_size && size > max_bytes) {
+    return BadInput(path.string(), ": it has ", size,
+                    " bytes, and the limit is ", max_bytes);
+  }
   std::ifstream file(path, std::ios::binary);
   std::string bytes;
   // In blocks, since a pipe has no size to ask for.

@@ -2,9 +2,11 @@
 
 #include <absl/cleanup/cleanup.h>
 #include <absl/strings/str_replace.h>
+#include <re2/re2.h>
 #include <yaml.h>
 
 #include <algorithm>
+#include <cstring>
 #include <map>
 #include <optional>
 
@@ -152,15 +154,37 @@ absl::Status SyntaxError(const yaml_parser_t& parser,
         bytes.find("```") != std::string::npos
             ? "; remove the ``` lines around the text"
             : "; indent with spaces, not tabs, and start comments with #";
+  } else if (RE2::PartialMatch(bytes, R"((?:^|\s)/[/*])")) {
+    message += "; start comments with #, not // or /*";
   }
   return BadInput(message);
+}
+
+// JSON escapes a character past U+FFFF, such as a mathematical italic, as two
+// surrogates, and YAML as one number.
+std::string JoinSurrogates(const std::string& json) {
+  static const LazyRE2 kPair = {
+      R"(\\u([dD][89abAB]\w\w)\\u([dD][c-fC-F]\w\w))"};
+  std::string joined;
+  size_t done = 0;
+  re2::StringPiece rest(json);
+  for (int high = 0, low = 0;
+       RE2::FindAndConsume(&rest, *kPair, RE2::Hex(&high), RE2::Hex(&low));) {
+    const size_t end = json.size() - rest.size();
+    const int code = 0x10000 + ((high - 0xD800) << 10) + (low - 0xDC00);
+    joined.append(json, done, end - std::strlen(R"(\uD800\uDC00)") - done);
+    absl::StrAppend(&joined, "\\U", absl::Hex(code, absl::kZeroPad8));
+    done = end;
+  }
+  return joined.append(json, done);
 }
 
 }  // namespace
 
 absl::StatusOr<Value> ParseDocument(const std::string& text) {
   // Text pasted from a page has no-break spaces, which look like any other.
-  const std::string bytes = absl::StrReplaceAll(text, {{"\u00A0", " "}});
+  std::string bytes = absl::StrReplaceAll(text, {{"\u00A0", " "}});
+  if (bytes.starts_with('{')) bytes = JoinSurrogates(bytes);
   yaml_parser_t parser;
   if (yaml_parser_initialize(&parser) == 0) return Failure("out of memory");
   const absl::Cleanup release = [&] { yaml_parser_delete(&parser); };

@@ -6,6 +6,7 @@
 
 #include "common/file/section.h"
 #include "common/files.h"
+#include "common/text.h"
 #include "server/file/equation_keys.h"
 #include "server/file/matrix_keys.h"
 #include "server/file/python_keys.h"
@@ -136,8 +137,9 @@ absl::StatusOr<std::unique_ptr<SimulatedPlant>> Parse(
   NLQ_ASSIGN_OR_RETURN(const Kind* kind, FindKind(file));
   std::string definition;
   AppendDefinition(document, definition);
+  // A file's name needn't be UTF-8, but the protocol's text must.
   PlantSpec spec{.description = {.plant_id = PlantId(definition),
-                                 .name = path.stem().string()}};
+                                 .name = Printable(path.stem())}};
   const ExternalContext context{std::filesystem::absolute(path).parent_path(),
                                 workers};
   NLQ_ASSIGN_OR_RETURN(auto simulator, kind->read(file, context, spec));

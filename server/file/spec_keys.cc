@@ -43,7 +43,7 @@ absl::Status ExpectSetpointInside(const Field& field,
 }
 
 absl::Status ReadDescription(const Section& file, Description& plant) {
-  if (const auto name = file.Find("name")) {
+  if (const auto name = file.Find("name"); name && !name->IsNull()) {
     NLQ_ASSIGN_OR_RETURN(plant.name, name->Text());
   }
   NLQ_RETURN_IF_ERROR(ReadSignals(file, plant));

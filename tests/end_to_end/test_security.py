@@ -115,7 +115,7 @@ def test_a_token_file_may_come_from_any_editor(serve, tmp_path):
     address = serve(PLANT, "--token-file", file, **with_token("overruled")).address
     nlq("describe", address, **with_token())
     nlq("describe", address, "--token-file", file)
-    for bad in [b"\n", b"two words", b"two\nlines", TOKEN.encode("utf-16")]:
+    for bad in [b"\n", b"two words", b"two\nlines", TOKEN.encode("utf-16"), b"a" * 4097]:
         file.write_bytes(bad)
         done = run("nlq-server", PLANT, "--token-file", file, status=2)
         assert "expected a token" in only_error(done)
@@ -145,6 +145,8 @@ def test_beyond_loopback_a_token_needs_tls(serve):
         ("--tls-cert server.key --tls-key server.pem", "expected a certificate"),
         ("--tls-cert server.pem --tls-key server.pem", "expected a private key"),
         ("--token-file absent", "absent: can't be read"),
+        ("--tls-client-ca /dev/zero", "limit of 4194304 bytes"),
+        ("--workers 257", "the limit is 256"),
         ("--listen nowhere", "HOST:PORT"),
         ("--listen 127.0.0.1:65536", "HOST:PORT"),
     ],

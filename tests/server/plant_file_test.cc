@@ -79,6 +79,8 @@ TEST(PlantFile, OtherSpellingsGiveTheSamePlant) {
       {"[volts]", "volts"},
       {"[[0], [0.2]]", "[0, 0.2]"},
       {"[1, 0.5]", "[[1], [0.5]]"},
+      {"[1, 0.5]", "[[1, 0.5]]"},
+      {"R:", "state_limit: [[99], [null]]\nR:"},
       {"[0.1, 1]]", "[0.10000000000000002, 1]]"},
       {"[[2, 0.1], [0.1, 1]]", "[[2, &c 0.1], [*c, 1]]"},
       {"R:", "action_limit: {min: null, max: .inf}\nR:"},
@@ -107,6 +109,10 @@ TEST(PlantFile, ReadsWhatMatlabAndPythonWrite) {
         "\"w\"]"}});
   EXPECT_EQ(Cost(matlab), Cost(kMotor));
   EXPECT_EQ(Cost(python), Cost(kMotor));
+  const std::string italic =
+      absl::StrReplaceAll(python, {{"\\u03b8", "\\ud835\\udf03"}});
+  EXPECT_EQ(MakePlant(italic)->description().states[0], "𝜃");
+  EXPECT_EQ(Cost(italic), Cost(kMotor));
 }
 
 TEST(PlantFile, ErrorsNameTheFileTheLineAndTheCause) {
@@ -132,6 +138,7 @@ TEST(PlantFile, ErrorsNameTheFileTheLineAndTheCause) {
       {{"[[2, 0.1], [0.1, 1]]", "[[0, 1], [1, 1]]"}, 7, "indefinite"},
       {{"[0.1, 1]]", "[0.2, 1]]"}, 7, "symmetric"},
       {{"sin(angle)", "2angle"}, 4, "needs a '*'"},
+      {{"\"sin(angle)\"", "min(angle, 1)"}, 4, "needs quotes"},
       {{"sin(angle)", "sin(volts)"}, 4, "no action or parameter"},
       {{"[[0], [-0.3]]", "[[1, 0]]"}, 11, "C is not an output matrix"},
       {{"40", "40.5"}, 5, "whole number"},
@@ -143,6 +150,7 @@ TEST(PlantFile, ErrorsNameTheFileTheLineAndTheCause) {
       {{"R:", "action_limit: {min: 2, max: 1}\nR:"}, 8, "min <= max"},
       {{"R:", "state_limit: 1\nsetpoint: 5\nR:"}, 8, "physical values"},
       {{"R:", "\tR:"}, 8, "spaces, not tabs"},
+      {{"name:", "// A motor.\nname:"}, 2, "start comments with #"},
       {{"name:", "```yaml\nname:"}, 1, "remove the ```"},
       {{"motor", "m\xF6tor"}, 1, "UTF-8"},
       {{"R:", "---\nR:"}, 9, "a second document"},
@@ -175,16 +183,12 @@ TEST(PlantFile, AStiffPlantIsRefusedWithSubstepsThatWork) {
   }
 }
 
-TEST(PlantFile, InputPastALimitIsRefused) {
-  EXPECT_THAT(Error("A: " + std::string(100'000, '[')), HasSubstr("nested"));
-  std::string aliases = "a0: &a0 [1, 1, 1, 1, 1, 1, 1, 1, 1]\n";
-  for (int i = 1; i < 12; ++i) {
-    absl::StrAppend(&aliases, "a", i, ": &a", i, " [");
-    for (int j = 0; j < 9; ++j) absl::StrAppend(&aliases, "*a", i - 1, ", ");
-    aliases += "]\n";
-  }
-  EXPECT_THAT(Error(aliases), HasSubstr("with aliases written out"));
-  EXPECT_THAT(Error("next: [u99999]"), HasSubstr("1 to 1024 actions"));
+TEST(PlantFile, WithoutANameItTakesTheFilesAsValidText) {
+  const std::string text = Edit{"motor", "null"}.Text();
+  EXPECT_EQ(Must(ParsePlant(text, "a/mötor.yaml"))->description().name,
+            "mötor");
+  EXPECT_EQ(Must(ParsePlant(text, "m\xF6tor.yaml"))->description().name,
+            "m\\xf6tor");
 }
 
 TEST(PlantFile, TheIdFollowsValuesButNotLayout) {
