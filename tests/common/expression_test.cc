@@ -3,7 +3,9 @@
 #include <gmock/gmock.h>
 
 #include <cmath>
+#include <cstring>
 #include <numbers>
+#include <random>
 
 #include "common/compute/tape.h"
 #include "common/limits.h"
@@ -87,6 +89,99 @@ TEST(Expression, LongSumsWorkButDeepNestingIsRefused) {
   EXPECT_THAT(Error(std::string(100'000, '-')), HasSubstr("nested deeper"));
   EXPECT_THAT(Error(std::string(kMaxExpressionBytes + 1, ' ')),
               HasSubstr("the limit is"));
+}
+
+// Builds expressions in a graph, and writes each with few parentheses.
+class RandomExpressions {
+ public:
+  enum Tightness : uint8_t { kSum, kProduct, kSigned, kAtom };
+  struct Term {
+    std::string text;
+    Node node;
+    Tightness tightness = kAtom;
+  };
+
+  Graph graph;
+  const Scope scope = {{"x", graph.Input(0, 0)}, {"e1", graph.Input(0, 1)}};
+
+  size_t Pick(size_t count) { return random_() % count; }
+
+  // The result binds at least as tightly as `least`.
+  Term Make(int depth, Tightness least = kSum) {
+    const Term term = depth == 0     ? Leaf()
+                      : Pick(3) == 0 ? Unary(depth - 1)
+                                     : Binary(depth - 1);
+    if (term.tightness < least) return {"(" + term.text + ")", term.node};
+    return {std::string(Pick(2), ' ') + term.text, term.node, term.tightness};
+  }
+
+ private:
+  Term Leaf() {
+    const Term leaves[] = {{"x", scope.at("x")},
+                           {"e1", scope.at("e1")},
+                           {"3.", graph.Constant(3)},
+                           {"25e-1", graph.Constant(2.5)}};
+    return leaves[Pick(std::size(leaves))];
+  }
+
+  Term Unary(int depth) {
+    if (Pick(2) == 0) {
+      const Term a = Make(depth, kSigned);
+      return {"-" + a.text, graph.Apply(Op::kNeg, a.node), kSigned};
+    }
+    const Term a = Make(depth);
+    if (Pick(2) == 0)
+      return {"tanh(" + a.text + ")", graph.Apply(Op::kTanh, a.node)};
+    const Term b = Make(static_cast<int>(Pick(depth + 1)));
+    return {"atan2(" + a.text + "," + b.text + ")",
+            graph.Apply(Op::kAtan2, a.node, b.node)};
+  }
+
+  Term Binary(int depth) {
+    constexpr struct {
+      const char* sign;
+      Op op;
+      Tightness left, right, whole;
+    } kOperators[] = {{"+", Op::kAdd, kSum, kProduct, kSum},
+                      {"-", Op::kSub, kSum, kProduct, kSum},
+                      {"*", Op::kMul, kProduct, kSigned, kProduct},
+                      {"/", Op::kDiv, kProduct, kSigned, kProduct},
+                      {"^", Op::kPow, kAtom, kSigned, kSigned},
+                      {" **", Op::kPow, kAtom, kSigned, kSigned}};
+    const auto& [sign, op, left, right, whole] =
+        kOperators[Pick(std::size(kOperators))];
+    const Term a = Make(static_cast<int>(Pick(depth + 1)), left);
+    const Term b = Make(static_cast<int>(Pick(depth + 1)), right);
+    return {a.text + sign + b.text, graph.Apply(op, a.node, b.node), whole};
+  }
+
+  std::mt19937 random_{1};
+};
+
+TEST(Expression, RandomOnesParseToTheTreeThatTheyWereWrittenFrom) {
+  RandomExpressions random;
+  for (int trial = 0; trial < 3000; ++trial) {
+    const auto [text, node, tightness] = random.Make(trial % 8);
+    // Equal subexpressions are one node.
+    ASSERT_EQ(Must(ParseExpression(text, random.scope, random.graph)), node)
+        << text;
+  }
+}
+
+TEST(Expression, AStrayCharacterIsRefusedNoLaterThanItsColumn) {
+  RandomExpressions random;
+  for (int trial = 0; trial < 3000; ++trial) {
+    std::string text = random.Make(trial % 8).text;
+    const size_t place = random.Pick(text.size() + 1);
+    text.insert(place, 1, "$;=[\"\0\xFF"[random.Pick(7)]);
+    const std::string error =
+        Message(ParseExpression(text, random.scope, random.graph).status());
+    ASSERT_THAT(error, ::testing::StartsWith("column ")) << text;
+    // It may have cut a name or a number short.
+    const size_t column = std::stoul(error.substr(std::strlen("column ")));
+    ASSERT_LE(column, place + 1) << text;
+    ASSERT_GE(column + std::strlen("atan2"), place + 1) << text;
+  }
 }
 
 TEST(Printable, KeepsLettersAndEscapesControls) {

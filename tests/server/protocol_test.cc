@@ -2,9 +2,14 @@
 #include <gmock/gmock.h>
 #include <grpcpp/channel.h>
 
+#include <algorithm>
+#include <cmath>
+#include <random>
+
 #include "common/random.h"
 #include "common/rpc/channel.h"
 #include "common/rpc/remote_plant.h"
+#include "common/rpc/wire.h"
 #include "nlq/v1/plant.grpc.pb.h"
 #include "server/service/server.h"
 #include "tests/support/plants.h"
@@ -32,8 +37,7 @@ class Protocol : public ::testing::Test {
 
   grpc::Status Rollout(const v1::RolloutRequest& request) {
     grpc::ClientContext context;
-    v1::RolloutResponse response;
-    return stub_->Rollout(&context, request, &response);
+    return stub_->Rollout(&context, request, &rollout_);
   }
 
   static v1::StepRequest Start(int episodes, int horizon) {
@@ -59,6 +63,7 @@ class Protocol : public ::testing::Test {
   std::unique_ptr<v1::Plant::Stub> stub_ =
       v1::Plant::NewStub(Must(OpenChannel({.address = server_->address()})));
   v1::StepResponse response_;
+  v1::RolloutResponse rollout_;
 };
 
 TEST_F(Protocol, DescribeCarriesAllThatIsPublicAndNoEquation) {
@@ -151,6 +156,107 @@ TEST_F(Protocol, AWrongRequestIsRefusedWithBothSizesAndTheServerGoesOn) {
   ExpectInvalid(Rollout(request), "unknown name 'secret'");
   EXPECT_TRUE(
       Step({Start(1, 5), Actions({1}), Start(2, 5), Actions({1, 2})}).ok());
+}
+
+// Requests for the fixture's plant, in which an array is now and then wrong.
+class RandomRequests {
+ public:
+  explicit RandomRequests(int seed) : random_(seed) {}
+
+  bool valid() const { return valid_; }
+  int Pick(int count) { return static_cast<int>(random_() % count); }
+
+  v1::Start Start() {
+    v1::Start start;
+    const int episodes = 2 + Pick(40);
+    for (int e = 0; e < episodes; ++e) start.add_seeds(random_());
+    start.set_horizon(Pick(6));
+    if (Pick(2) == 0)
+      Fill(2 * episodes, /*finite=*/true, *start.mutable_starts());
+    return start;
+  }
+
+  v1::RolloutRequest Rollout() {
+    v1::RolloutRequest request;
+    const v1::Start& start = *request.mutable_start() = Start();
+    for (int d = Pick(3); d > 0; --d)
+      request.add_basis(d == 1 ? "log(a)" : "a/b");
+    const int sets = Pick(2) == 0 ? 1 : start.seeds_size();
+    Fill(sets * (2 + request.basis_size()), /*finite=*/false,
+         *request.mutable_gains());
+    if (Pick(2) == 0 && start.horizon() > 0) {
+      Fill(start.seeds_size() * static_cast<int>(start.horizon()),
+           /*finite=*/false, *request.mutable_excitation());
+    }
+    request.set_record(Pick(2) == 0);
+    return request;
+  }
+
+  void Fill(int size, bool finite,
+            google::protobuf::RepeatedField<double>& values) {
+    constexpr double kOdd[] = {1e300, -1e-310, NAN, HUGE_VAL};
+    if (Pick(8) == 0) {
+      size += Pick(2) == 0 ? 1 : -1;
+      valid_ = false;
+    }
+    for (int i = 0; i < size; ++i) {
+      values.Add(Pick(30) == 0 ? kOdd[Pick(finite ? 2 : 4)]
+                               : Pick(9) / 4.0 - 1);
+    }
+  }
+
+ private:
+  std::mt19937_64 random_;
+  bool valid_ = true;
+};
+
+TEST_F(Protocol, ARandomRolloutIsRefusedIfWrongAndOtherwiseAnswered) {
+  for (int seed = 0; seed < 300; ++seed) {
+    SCOPED_TRACE(seed);
+    RandomRequests random(seed);
+    const v1::RolloutRequest message = random.Rollout();
+    ASSERT_EQ(Rollout(message).error_code(),
+              random.valid() ? grpc::OK : grpc::INVALID_ARGUMENT);
+    if (!random.valid()) continue;
+    std::vector<std::string> basis;
+    const RolloutRequest request = FromWire(message, basis);
+    const RolloutResult result =
+        Must(FromWire(rollout_, request, plant_->description()));
+    // The last episode fares the same without the others.
+    const RolloutResult alone = Must(plant_->Rollout(
+        request.Slice(plant_->description(), result.episodes() - 1, 1),
+        NeverCancelled));
+    ASSERT_THAT(result.costs.back(),
+                ::testing::NanSensitiveDoubleEq(alone.costs[0]));
+    ASSERT_EQ(result.endings.back(), alone.endings[0]);
+    for (int e = 0; e < result.episodes(); ++e) {
+      if (result.endings[e] != Ending::kHorizon) continue;
+      ASSERT_EQ(result.steps[e], request.start.horizon);
+      ASSERT_TRUE(std::isfinite(result.costs[e]));
+    }
+  }
+}
+
+TEST_F(Protocol, ARandomStreamIsAnsweredUntilItIsWrongOrOver) {
+  for (int seed = 0; seed < 300; ++seed) {
+    SCOPED_TRACE(seed);
+    RandomRequests random(seed);
+    std::vector<v1::StepRequest> requests(1);
+    const v1::Start start = *requests[0].mutable_start() = random.Start();
+    const auto running = [&] {
+      return response_.endings().empty() ||
+             std::ranges::count(response_.endings(), v1::ENDING_RUNNING) > 0;
+    };
+    while (random.valid()) {
+      ASSERT_TRUE(Step(requests).ok());
+      ASSERT_EQ(response_.states_size(), 2 * start.seeds_size());
+      ASSERT_TRUE(!running() || requests.size() <= start.horizon());
+      random.Fill(start.seeds_size(), /*finite=*/false,
+                  *requests.emplace_back().mutable_actions());
+      if (!running()) break;
+    }
+    ASSERT_EQ(Step(requests).error_code(), grpc::INVALID_ARGUMENT);
+  }
 }
 
 }  // namespace
