@@ -14,8 +14,9 @@ namespace {
 constexpr int kEpisodes = 5;
 constexpr int kSteps = 6;
 
-std::optional<Description> CheckDescription(Probe& probe, Findings& findings) {
-  const absl::StatusOr<v1::DescribeResponse> message = probe.Describe();
+std::optional<Description> CheckDescription(Caller& caller,
+                                            Findings& findings) {
+  const absl::StatusOr<v1::DescribeResponse> message = caller.Describe();
   if (absl::IsUnimplemented(message.status())) {
     findings.Fail(Rule::kVersion,
                   "the peer has no nlq.v1.Plant/Describe: it speaks another "
@@ -36,7 +37,7 @@ std::optional<Description> CheckDescription(Probe& probe, Findings& findings) {
   if (plant->plant_id.empty()) {
     findings.Fail(Rule::kDescription, "plant_id is empty");
   }
-  const absl::StatusOr<v1::DescribeResponse> again = probe.Describe();
+  const absl::StatusOr<v1::DescribeResponse> again = caller.Describe();
   if (!again.ok() ||
       again->SerializeAsString() != message->SerializeAsString()) {
     findings.Fail(Rule::kDescription, "a second call got another answer");
@@ -47,13 +48,14 @@ std::optional<Description> CheckDescription(Probe& probe, Findings& findings) {
 // The call after this one shows that closing a stream frees its episodes.
 void CheckAbandoning(const Subject& subject) {
   const std::vector starts(2, StartOf(subject.first, subject.horizon));
-  const absl::Status status = subject.probe.Step(starts);
+  const absl::Status status = subject.caller.Step(starts);
   if (subject.findings.Failed(Rule::kLatency)) return;
   subject.findings.Expect(Rule::kStream,
                           Within("a second start on one stream", status));
 }
 
-void CheckEpisodes(const Description& plant, Probe& probe, Findings& findings) {
+void CheckEpisodes(const Description& plant, Caller& caller,
+                   Findings& findings) {
   const auto capped = [](int wanted, int published) {
     return published > 0 ? std::min(wanted, published) : wanted;
   };
@@ -64,15 +66,15 @@ void CheckEpisodes(const Description& plant, Probe& probe, Findings& findings) {
     episodes.push_back(
         {.seed = seed, .actions = SmallActions(plant, seed, horizon)});
   }
-  std::optional<Transcripts> first = probe.Run(plant, episodes, horizon);
+  std::optional<Transcripts> first = caller.Run(plant, episodes, horizon);
   if (!first) return;
-  const Subject subject{probe, findings, plant, horizon, *std::move(first)};
+  const Subject subject{caller, findings, plant, horizon, *std::move(first)};
   for (const auto check :
        {CheckReplay, CheckNeighbours, CheckSeeds, CheckStarts, CheckRollout,
         CheckRefusals, CheckAbandoning}) {
     check(subject);
   }
-  probe.Run(plant, {episodes[0]}, 0);
+  caller.Run(plant, {episodes[0]}, 0);
 }
 
 }  // namespace
@@ -86,10 +88,10 @@ absl::StatusOr<Findings> CheckConformance(const ConnectOptions& options,
   }
   NLQ_ASSIGN_OR_RETURN(auto channel, OpenChannel(options));
   Findings findings;
-  Probe probe(std::move(channel), max_latency, findings);
-  if (const auto plant = CheckDescription(probe, findings)) {
-    CheckEpisodes(*plant, probe, findings);
-    probe.JudgeLatency(*plant);
+  Caller caller(std::move(channel), max_latency, findings);
+  if (const auto plant = CheckDescription(caller, findings)) {
+    CheckEpisodes(*plant, caller, findings);
+    caller.JudgeLatency(*plant);
   }
   return findings;
 }

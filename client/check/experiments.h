@@ -1,20 +1,20 @@
 // The rules that take calls of their own to test.
 #pragma once
 
-#include "client/check/probe.h"
+#include "client/check/caller.h"
 
 namespace nlq {
 
 // A server that has answered a first batch soundly.
 struct Subject {
-  Probe& probe;
+  Caller& caller;
   Findings& findings;
   const Description& plant;
   int horizon;
   Transcripts first;
 
   std::optional<Transcripts> Run(Transcripts episodes) const {
-    return probe.Run(plant, std::move(episodes), horizon);
+    return caller.Run(plant, std::move(episodes), horizon);
   }
 };
 

@@ -18,7 +18,7 @@ void ExpectRefused(const Subject& subject, const char* what,
 void RefuseBadSteps(const Subject& subject, const v1::StepRequest& start) {
   const auto expect_refused = [&](const char* what,
                                   const std::vector<v1::StepRequest>& stream) {
-    ExpectRefused(subject, what, subject.probe.Step(stream));
+    ExpectRefused(subject, what, subject.caller.Step(stream));
   };
   // Were a bad request accepted, all that it holds would still be harmless.
   const Transcript& episode = subject.first[0];
@@ -49,7 +49,7 @@ void RefuseBadSteps(const Subject& subject, const v1::StepRequest& start) {
 void RefuseBadRollouts(const Subject& subject, const v1::Start& start) {
   const auto expect_refused = [&](const char* what,
                                   const v1::RolloutRequest& request) {
-    ExpectRefused(subject, what, subject.probe.Rollout(request).status());
+    ExpectRefused(subject, what, subject.caller.Rollout(request).status());
   };
   const int p = subject.plant.p();
   v1::RolloutRequest valid;

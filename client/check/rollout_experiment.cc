@@ -70,7 +70,7 @@ absl::StatusOr<RolloutResult> Call(const Subject& subject,
   v1::RolloutRequest message;
   ToWire(request, message);
   NLQ_ASSIGN_OR_RETURN(const v1::RolloutResponse response,
-                       subject.probe.Rollout(message));
+                       subject.caller.Rollout(message));
   subject.findings.Expect(Rule::kPlantId,
                           ExpectPlantId(subject.plant, response.plant_id()));
   return FromWire(response, request, subject.plant);

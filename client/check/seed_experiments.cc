@@ -117,7 +117,7 @@ void CheckStarts(const Subject& subject) {
                                          plant.state_limit.max[i]));
     }
   }
-  const std::optional<Transcripts> seen = subject.probe.Run(plant, pair, 0);
+  const std::optional<Transcripts> seen = subject.caller.Run(plant, pair, 0);
   if (!seen || subject.findings.Failed(Rule::kNeighbours)) return;
   subject.findings.Pass(Rule::kStarts);
   for (int i = 0; i < plant.n(); ++i) {

@@ -19,10 +19,10 @@ namespace nlq {
 
 // Makes raw calls, one at a time, on a server that may break any rule. Once a
 // reply has been late, every call ends at once with kDeadlineExceeded.
-class Probe {
+class Caller {
  public:
-  Probe(std::shared_ptr<grpc::Channel> channel, double max_latency,
-        Findings& findings)
+  Caller(std::shared_ptr<grpc::Channel> channel, double max_latency,
+         Findings& findings)
       : channel_(std::move(channel)),
         max_latency_(max_latency),
         findings_(findings) {}

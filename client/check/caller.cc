@@ -1,4 +1,4 @@
-#include "client/check/probe.h"
+#include "client/check/caller.h"
 
 #include <absl/strings/str_format.h>
 #include <absl/time/clock.h>
@@ -25,8 +25,8 @@ v1::StepRequest StartOf(std::span<const Transcript> episodes, int horizon) {
   return request;
 }
 
-void Probe::Await(const char* what, grpc::ClientContext& context,
-                  const std::function<void()>& wait) {
+void Caller::Await(const char* what, grpc::ClientContext& context,
+                   const std::function<void()>& wait) {
   if (findings_.Failed(Rule::kLatency)) context.TryCancel();
   const std::future<void> done = std::async(std::launch::async, wait);
   if (done.wait_for(std::chrono::duration<double>(max_latency_)) ==
@@ -37,12 +37,12 @@ void Probe::Await(const char* what, grpc::ClientContext& context,
   }
 }
 
-absl::Status Probe::UnlessLate(const absl::Status& status) const {
+absl::Status Caller::UnlessLate(const absl::Status& status) const {
   return findings_.Failed(Rule::kLatency) ? absl::DeadlineExceededError("late")
                                           : status;
 }
 
-absl::StatusOr<v1::DescribeResponse> Probe::Describe() {
+absl::StatusOr<v1::DescribeResponse> Caller::Describe() {
   grpc::ClientContext context;
   context.set_wait_for_ready(true);
   v1::DescribeResponse response;
@@ -54,7 +54,7 @@ absl::StatusOr<v1::DescribeResponse> Probe::Describe() {
   return response;
 }
 
-absl::StatusOr<v1::RolloutResponse> Probe::Rollout(
+absl::StatusOr<v1::RolloutResponse> Caller::Rollout(
     const v1::RolloutRequest& request) {
   grpc::ClientContext context;
   v1::RolloutResponse response;
@@ -66,7 +66,7 @@ absl::StatusOr<v1::RolloutResponse> Probe::Rollout(
   return response;
 }
 
-absl::Status Probe::Stream(const Dialogue& dialogue) {
+absl::Status Caller::Stream(const Dialogue& dialogue) {
   NLQ_RETURN_IF_ERROR(UnlessLate(absl::OkStatus()));
   grpc::ClientContext context;
   v1::Plant::Stub stub(channel_);
@@ -97,7 +97,7 @@ absl::Status Probe::Stream(const Dialogue& dialogue) {
                   : Failure("the server closed a stream without a response");
 }
 
-absl::Status Probe::Step(std::span<const v1::StepRequest> requests) {
+absl::Status Caller::Step(std::span<const v1::StepRequest> requests) {
   auto next = requests.begin();
   return Stream([&](const v1::StepResponse*, v1::StepRequest& request) {
     if (next == requests.end()) return false;
@@ -106,8 +106,8 @@ absl::Status Probe::Step(std::span<const v1::StepRequest> requests) {
   });
 }
 
-bool Probe::RunBatch(const Description& plant, Transcripts& batch,
-                     int horizon) {
+bool Caller::RunBatch(const Description& plant, Transcripts& batch,
+                      int horizon) {
   ReplyAudit audit(plant, horizon, batch, findings_);
   bool sound = true;
   size_t sent = 0;  // Of each episode's actions.
@@ -135,8 +135,8 @@ bool Probe::RunBatch(const Description& plant, Transcripts& batch,
          sound;
 }
 
-std::optional<Transcripts> Probe::Run(const Description& plant,
-                                      Transcripts episodes, int horizon) {
+std::optional<Transcripts> Caller::Run(const Description& plant,
+                                       Transcripts episodes, int horizon) {
   const size_t most =
       plant.max_episodes > 0 ? plant.max_episodes : episodes.size();
   for (size_t first = 0; first < episodes.size(); first += most) {
@@ -152,7 +152,7 @@ std::optional<Transcripts> Probe::Run(const Description& plant,
   return episodes;
 }
 
-void Probe::JudgeLatency(const Description& plant) {
+void Caller::JudgeLatency(const Description& plant) {
   if (step_seconds_.empty()) {
     findings_.Skip(Rule::kLatency, "no episode took a step");
     return;
