@@ -1,13 +1,19 @@
-# Joins the report's page, style, script and Debian's Chart.js into a source file
+# Joins the report's page, style, scripts and Debian's Chart.js into a source file
 # of `target`, so that the program needs none of them at run time.
 function(nlq_embed_report_page target)
   find_file(NLQ_CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js REQUIRED)
   set(here ${CMAKE_CURRENT_FUNCTION_LIST_DIR})
+  set(scripts elements.js curve.js traces.js page.js)
+  list(TRANSFORM scripts PREPEND ${here}/)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS
-    ${NLQ_CHART_JS} ${here}/page.html ${here}/page.css ${here}/page.js)
+    ${NLQ_CHART_JS} ${here}/page.html ${here}/page.css ${scripts})
   file(READ ${NLQ_CHART_JS} library)
   file(READ ${here}/page.css style)
-  file(READ ${here}/page.js script)
+  set(script "")
+  foreach(file IN LISTS scripts)
+    file(READ ${file} part)
+    string(APPEND script "${part}")
+  endforeach()
   file(READ ${here}/page.html page)
   string(CONFIGURE "${page}" page @ONLY)
   set(source ${CMAKE_CURRENT_BINARY_DIR}/report_page.cc)
