@@ -25,14 +25,21 @@ absl::Status ExpectFormat(const Field& document) {
   return field->Error("this release reads format ", kFormat, ", got ", format);
 }
 
-// Without a plant, K1 gives the sizes.
+// Without a plant the names give the sizes, or else K1 does.
 absl::StatusOr<Description> SizeFromGains(const Section& file,
                                           const Field& k1) {
+  const std::optional<Field> states = file.Find("states");
+  const std::optional<Field> actions = file.Find("actions");
   int p = k1.IsNested() ? k1.Count() : 1;
   int n = k1.IsNested() ? k1.Items()[0].Count() : k1.Count();
-  const std::optional<Field> actions = file.Find("actions");
-  if (!k1.IsNested() && actions && actions->Count() > 1) std::swap(n, p);
-  if (n < 1 || n > kMaxStates || p > kMaxActions) {
+  // A flat list is a row, unless the names show it to be a column.
+  if (!k1.IsNested() &&
+      (actions ? actions->Count() > 1 : states && states->Count() == 1)) {
+    std::swap(n, p);
+  }
+  if (states && states->Count() > 0) n = states->Count();
+  if (actions && actions->Count() > 0) p = actions->Count();
+  if (std::min(n, p) < 1 || n > kMaxStates || p > kMaxActions) {
     return k1.Expected(absl::StrCat("a matrix of 1 to ", kMaxActions,
                                     " rows and 1 to ", kMaxStates, " columns"));
   }
@@ -53,7 +60,11 @@ absl::StatusOr<Policy> ReadGains(const Section& file, const Field& k1_field,
   const auto d = std::ssize(policy.basis);
   NLQ_ASSIGN_OR_RETURN(const auto k1, k1_field.Matrix(plant.p(), plant.n()));
   std::vector<double> k2;
-  if (d > 0 || !linear) {
+  if (d == 0 && !linear) {
+    return k2_field->Error(
+        "these gains have no terms to multiply; list them under 'basis'");
+  }
+  if (d > 0) {
     NLQ_ASSIGN_OR_RETURN(const Field field, file.Require("K2"));
     NLQ_ASSIGN_OR_RETURN(k2, field.Matrix(plant.p(), static_cast<int>(d)));
   }

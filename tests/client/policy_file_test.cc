@@ -1,10 +1,14 @@
 #include "client/policy_file.h"
 
+#include <absl/strings/str_replace.h>
 #include <gmock/gmock.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <bit>
 #include <cmath>
 #include <fstream>
+#include <random>
 
 #include "tests/support/plants.h"
 
@@ -34,17 +38,69 @@ class PolicyFile : public ::testing::Test {
       absl::StrCat(::testing::TempDir(), "policy-", getpid(), ".json");
 };
 
-TEST_F(PolicyFile, ReadsBackEveryBit) {
-  const Policy policy{{"upper^2"}, {0.1, 1.0 / 3, -2e-300}};
-  Save(FormatPolicyFile(tanks_, policy, 12));
-  EXPECT_EQ(Must(ReadPolicyFor(path_, tanks_)), policy);
-  const StoredPolicy stored = Must(ReadPolicyFile(path_));
-  EXPECT_EQ(stored.policy, policy);
-  EXPECT_EQ(stored.plant.Names(), tanks_.Names());
-  EXPECT_EQ(stored.plant.setpoint, tanks_.setpoint);
-  EXPECT_EQ(stored.plant.trim, tanks_.trim);
-  EXPECT_EQ(stored.plant.action_limit, tanks_.action_limit);
-  EXPECT_EQ(stored.plant.dt, tanks_.dt);
+// Any sizes, any finite doubles, and names that YAML or JSON might mangle.
+StoredPolicy RandomPolicy(uint64_t seed) {
+  std::mt19937_64 random(seed);
+  const auto number = [&] {
+    const auto any = std::bit_cast<double>(random());
+    return std::isfinite(any) && random() % 4 > 0
+               ? any
+               : static_cast<double>(random() % 3);
+  };
+  std::vector<std::string> names = {"x",  "θ₁",  "null", "true", "no",
+                                    "e5", "NaN", "_",    "角度", "𝜔"};
+  std::ranges::shuffle(names, random);
+  const auto split = names.begin() + 1 + static_cast<int>(random() % 5);
+  StoredPolicy stored{
+      {.states = {names.begin(), split},
+       .actions = {split, split + 1 + static_cast<int>(random() % 3)},
+       .dt = std::abs(number())}};
+  auto& [plant, policy] = stored;
+  std::generate_n(std::back_inserter(plant.setpoint), plant.n(), number);
+  std::generate_n(std::back_inserter(plant.trim), plant.p(), number);
+  for (int i = 0; i < plant.p(); ++i) {
+    plant.action_limit.min.push_back(random() % 2 > 0 ? -HUGE_VAL
+                                                      : -std::abs(number()));
+    plant.action_limit.max.push_back(random() % 2 > 0 ? HUGE_VAL
+                                                      : std::abs(number()));
+  }
+  for (const std::string& term : {std::string("1"), "sin(" + names[0] + ")",
+                                  "max(" + names[0] + ", 1e-3)"}) {
+    if (random() % 2 > 0) policy.basis.push_back(term);
+  }
+  plant.basis = policy.basis;
+  std::generate_n(std::back_inserter(policy.gains),
+                  plant.p() * (plant.n() + policy.basis.size()), number);
+  EXPECT_EQ(Message(Complete(plant)), "");
+  return stored;
+}
+
+TEST_F(PolicyFile, AnyPolicyReadsBackBitForBit) {
+  for (uint64_t seed = 0; seed < 300; ++seed) {
+    const auto [plant, policy] = RandomPolicy(seed);
+    const std::string text = FormatPolicyFile(plant, policy, 12);
+    SCOPED_TRACE(text);
+    const std::string notepad =
+        "\uFEFF" + absl::StrReplaceAll(text, {{"\n", "\r\n"}});
+    const StoredPolicy read =
+        Must(ParsePolicy(seed % 2 > 0 ? text : notepad, nullptr));
+    ASSERT_EQ(read.policy, policy);
+    ASSERT_EQ(read.plant, plant);
+    ASSERT_EQ(Must(ParsePolicy(text, &plant)).policy, policy);
+  }
+}
+
+TEST_F(PolicyFile, WithNoPlantTheNamesGiveTheSizes) {
+  const auto error = [](const char* text) {
+    return Message(ParsePolicy(text, nullptr).status());
+  };
+  EXPECT_EQ(
+      Must(ParsePolicy(R"({"K1": [1, 2], "states": "x"})", nullptr)).plant.p(),
+      2);
+  EXPECT_THAT(error(R"({"K1": [[1,5, 2]], "states": ["a", "b"]})"),
+              HasSubstr("decimal comma"));
+  EXPECT_THAT(error(R"({"K1": [[1, 2], [3]]})"), HasSubstr("ragged"));
+  EXPECT_THAT(error(R"({"K1": [[1, 2]], "K2": [[3]]})"), HasSubstr("'basis'"));
 }
 
 TEST_F(PolicyFile, FormatOneStillOpens) {
