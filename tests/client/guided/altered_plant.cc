@@ -2,6 +2,7 @@
 
 #include <absl/strings/match.h>
 #include <absl/strings/str_join.h>
+#include <absl/strings/str_replace.h>
 
 #include <algorithm>
 #include <cmath>
@@ -144,6 +145,20 @@ Learned LearnGuided(Plant& plant, const LearnOptions& options, bool reload) {
   }
   if (learned.status.ok()) Must(Assess(runner, options.seed, progress));
   learned.steps = runner.steps();
+  return learned;
+}
+
+std::string Replaced(const std::string& text, const char* from,
+                     const char* to) {
+  EXPECT_TRUE(absl::StrContains(text, from)) << from;
+  return absl::StrReplaceAll(text, {{from, to}});
+}
+
+Learned Succeeds(Plant& plant, const LearnOptions& options) {
+  Learned learned = LearnGuided(plant, options);
+  EXPECT_EQ(Message(learned.status), "");
+  EXPECT_TRUE(learned.progress.stop.value().success)
+      << learned.progress.stop->reason;
   return learned;
 }
 

@@ -15,6 +15,17 @@ namespace nlq::testing {
 
 using Values = std::span<const double>;
 
+inline const std::string kCart = R"(
+states: [x, v]
+actions: [u]
+horizon: 40
+initial_state: {box: 1}
+Q: 1
+R: 0.1
+dt: 0.15
+derivatives: [v, u - 0.2*v*abs(v)]
+)";
+
 struct Alterations {
   int hidden_states = 0;  // The last ones aren't reported.
   // Replaces the cost, given the whole state and the action.
@@ -35,6 +46,9 @@ std::unique_ptr<Plant> Alter(const std::string& yaml, Alterations alterations);
 // The text of examples/plants/NAME.yaml.
 std::string ExampleText(const std::string& name);
 
+// Expects `from` to be there.
+std::string Replaced(const std::string& text, const char* from, const char* to);
+
 struct Learned {
   absl::Status status;
   Progress progress;
@@ -49,6 +63,9 @@ struct Learned {
 // iteration is made by a new method from the last one's saved state.
 Learned LearnGuided(Plant& plant, const LearnOptions& options = {},
                     bool reload = false);
+
+// The same, and expects the run to succeed.
+Learned Succeeds(Plant& plant, const LearnOptions& options = {});
 
 // Over fixed episodes. Infinite if any ends early.
 double MeanCost(Plant& plant, const Policy& policy, int horizon, int episodes);

@@ -1,8 +1,6 @@
 // What real plants do, each of which the guided method must cope with.
-#include <absl/strings/str_replace.h>
 #include <gmock/gmock.h>
 
-#include <atomic>
 #include <cmath>
 
 #include "client/fit/matrix.h"
@@ -18,36 +16,6 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 
-const std::string kCart = R"(
-states: [x, v]
-actions: [u]
-horizon: 40
-initial_state: {box: 1}
-Q: 1
-R: 0.1
-dt: 0.15
-derivatives: [v, u - 0.2*v*abs(v)]
-)";
-
-// Gymnasium's Pendulum-v1, but for the start.
-const std::string kGymPendulum = R"yaml(
-states: [theta, omega]
-actions: [u]
-horizon: 200
-Q: [1, 0.1]
-R: 0.001
-action_limit: 2
-replayable: false
-max_episodes: 1
-next:
-  - atan2(sin(theta + 0.05*max(-8, min(8, omega + 0.75*sin(theta) + 0.15*u))), cos(theta + 0.05*max(-8, min(8, omega + 0.75*sin(theta) + 0.15*u))))
-  - max(-8, min(8, omega + 0.75*sin(theta) + 0.15*u))
-)yaml";
-
-double GymCost(Values x, Values u) {
-  return x[0] * x[0] + 0.1 * x[1] * x[1] + 0.001 * std::min(u[0] * u[0], 4.0);
-}
-
 // Also leaves both gaps in the report of --gtest_output, for docs/method.md.
 void ExpectOnlyTheCorrectionGetsThere(Plant& plant, const Learned& learned) {
   const auto cost = [&](const Policy& policy) {
@@ -60,20 +28,6 @@ void ExpectOnlyTheCorrectionGetsThere(Plant& plant, const Learned& learned) {
   EXPECT_GT(uncorrected, 5e-3);
   ::testing::Test::RecordProperty(
       "gaps", absl::StrCat(uncorrected, " then ", gap, " in ", learned.steps));
-}
-
-std::string Replaced(const std::string& text, const char* from,
-                     const char* to) {
-  EXPECT_THAT(text, HasSubstr(from));
-  return absl::StrReplaceAll(text, {{from, to}});
-}
-
-Learned Succeeds(Plant& plant, const LearnOptions& options = {}) {
-  Learned learned = LearnGuided(plant, options);
-  EXPECT_EQ(Message(learned.status), "");
-  EXPECT_TRUE(learned.progress.stop.value().success)
-      << learned.progress.stop->reason;
-  return learned;
 }
 
 int EndedEarly(Plant& plant, const Policy& policy, int horizon) {
@@ -254,63 +208,6 @@ TEST(GuidedBasis, AutoRecoversMostOfWhatTheGivenOneGains) {
   EXPECT_GT(linear - cost(chosen), 0.8 * (linear - cost(Succeeds(*plant))));
   EXPECT_THAT(chosen.notes(),
               HasSubstr("chose: " + chosen.policy().basis.at(0)));
-}
-
-TEST(GuidedHardware, HoldsAPendulumUpright) {
-  const std::string text = kGymPendulum + "initial_state: {box: 0.3}";
-  const Learned learned =
-      Succeeds(*Alter(text, {.cost = GymCost, .float32 = true}));
-  EXPECT_LT(learned.steps, 50'000);
-  const auto judge =
-      Alter(Replaced(text, "replayable: false\nmax_episodes: 1\n", ""),
-            {.cost = GymCost});
-  EXPECT_LT(GapToSearch(*judge, learned), 1e-3);
-}
-
-TEST(GuidedHardware, SaysThatASwingUpDoesNotSettle) {
-  const auto plant =
-      Alter(kGymPendulum + "initial_state: {box: [3.14159, 1]}",
-            {.cost = GymCost, .time_limit = 200, .float32 = true});
-  const Learned learned = LearnGuided(*plant);
-  ASSERT_EQ(Message(learned.status), "");
-  EXPECT_FALSE(learned.progress.stop.value().success);
-  EXPECT_THAT(learned.progress.stop.value().reason,
-              HasSubstr("most episodes don't settle"));
-  EXPECT_LT(learned.steps, 200'000);
-}
-
-TEST(GuidedHardware, WithAStartTheRigNeverRunsOpenLoop) {
-  std::atomic<int> falls = 0;
-  std::atomic<int> unopposed = 0;
-  const auto plant = Alter(R"(
-horizon: 30
-initial_state: {box: 1}
-Q: 1
-R: 1
-replayable: false
-A: [[3]]
-B: [[1]]
-)",
-                           {.watch = [&](Values x, Values u) {
-                             if (std::abs(x[0]) > 4) ++falls;
-                             if (std::abs(x[0]) > 0.8 && u[0] / x[0] > -1)
-                               ++unopposed;
-                           }});
-  const Learned learned = Succeeds(*plant, {.start = Policy{.gains = {2.4}}});
-  EXPECT_EQ(falls, 0);
-  EXPECT_EQ(unopposed, 0);
-  EXPECT_NEAR(learned.policy().gains[0], 2.7033, 0.01);
-}
-
-TEST(GuidedExploration, KeepsToTheLimitsAndNearTheStarts) {
-  std::atomic<int> outside = 0;
-  const auto plant = Alter(
-      Replaced(kCart, "R: 0.1", "R: 100") + "action_limit: {min: -1, max: 0.8}",
-      {.watch = [&](Values x, Values u) {
-        if (u[0] < -1 || u[0] > 0.8 || std::abs(x[0]) > 6) ++outside;
-      }});
-  Succeeds(*plant);
-  EXPECT_EQ(outside, 0);
 }
 
 TEST(GuidedSettling, HuntingAboutADeadZoneIsNoFailure) {
