@@ -6,6 +6,7 @@
 #include <CLI/CLI.hpp>
 #include <cmath>
 #include <iostream>
+#include <new>
 #include <type_traits>
 
 #include "common/text.h"
@@ -84,6 +85,21 @@ CLI::Option* AddOption(CLI::App& app, const std::string& name, Value* target,
   }
 }
 
+// False if the program has no subcommands, or one was given.
+bool ExplainMissingCommand(const CLI::App& app) {
+  std::vector<std::string> names;
+  for (const CLI::App* command : app.get_subcommands({})) {
+    names.push_back(command->get_name());
+  }
+  if (names.empty() || !app.get_subcommands().empty()) return false;
+  if (const std::vector<std::string> words = app.remaining(); !words.empty()) {
+    std::cerr << "error: there is no command '" << Printable(words[0]) << "'"
+              << Suggestion(words[0], names) << "\n\n";
+  }
+  std::cerr << app.help();
+  return true;
+}
+
 }  // namespace
 
 void Flags::Add(const std::string& name, Target target, const std::string& help,
@@ -125,12 +141,16 @@ int RunProgram(int argc, const char* const* argv, const std::string& summary,
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
+    if (error.get_exit_code() != 0 && ExplainMissingCommand(app)) return 2;
     return app.exit(error) == 0 ? 0 : 2;
   } catch (const ActionFailed& failed) {
     std::cout.flush();
     std::cerr << "error: " << Printable(std::string(failed.status.message()))
               << '\n';
     return absl::IsInvalidArgument(failed.status) ? 2 : 1;
+  } catch (const std::bad_alloc&) {
+    std::cerr << "error: out of memory\n";
+    return 1;
   }
   if (!std::cout.flush()) {
     std::cerr << "error: standard output can't be written\n";

@@ -9,7 +9,8 @@ import socket
 import subprocess
 
 import pytest
-from programs import EXAMPLES, nlq, nlq_json, run
+from programs import BIN, EXAMPLES, ROOT, Server, nlq, nlq_json, run
+from runs import learn
 
 HALVING = "{A: 0.5, B: 1, Q: 1, R: 1, horizon: 20, initial_state: {sphere: 1}}"
 
@@ -117,13 +118,27 @@ def test_a_wrong_flag_exits_2(episodes):
     assert "--episodes: expected a positive whole number" in done.stderr
 
 
-def test_every_help_has_an_example():
+def test_a_missing_or_misspelt_command_gets_the_list():
+    assert "evaluate" in nlq(status=2).stderr
+    assert "did you mean 'learn'?" in nlq("lern", "unix:unused", status=2).stderr
+
+
+def example(program, *command):
+    return run(program, *command, "--help").stdout.split("Example:")[1].strip()
+
+
+def test_every_help_has_an_example_that_works(tmp_path):
     listing = nlq("--help").stdout.split("Subcommands:")[1].split("Example:")[0]
     commands = re.findall(r"^  (\w+)", listing, re.MULTILINE)
     assert {"describe", "evaluate", "bench"} <= set(commands)
-    for command in commands:
-        assert f"nlq {command} " in nlq(command, "--help").stdout.split("Example:")[1]
-    assert "Example:" in run("nlq-server", "--help").stdout
+    assert example("nlq") == example("nlq", "learn")
+    environment = {**os.environ, "PATH": f"{BIN}:{os.environ['PATH']}"}
+    with Server(example("nlq-server").split(), cwd=ROOT, env=environment) as server:
+        learn(server, tmp_path / "runs/second", "--method", "lqr")
+        for command in sorted(commands, key=lambda name: name != "learn"):
+            line = example("nlq", command).replace("127.0.0.1:50051", server.address)
+            assert line.startswith(f"nlq {command} ")
+            subprocess.run(line, shell=True, check=True, cwd=tmp_path, env=environment)
 
 
 @pytest.mark.skipif(not shutil.which("grpcurl"), reason="grpcurl is not installed")
