@@ -1,31 +1,30 @@
 """A plant server that breaks one rule at a time.
 
-Each call reads the faults, separated by spaces, from the file FOLDER/faults. Each batch and
-action is appended to FOLDER/seen as a JSON line.
+Each call reads the faults, separated by spaces, from the file FOLDER/faults, and Describe reads
+fields to replace from FOLDER/description, as JSON. Each batch and action is appended
+to FOLDER/seen as a JSON line.
 """
 
 import concurrent.futures
-import importlib
 import json
 import math
 import pathlib
 import random
 import sys
 import threading
+import types
 
 import grpc
-from grpc_tools import protoc
+from calls import MESSAGES
 
 FOLDER = pathlib.Path(sys.argv[1])
-PROTO = pathlib.Path(__file__).resolve().parents[2] / "proto/nlq/v1"
-protoc.main(
-    ["", f"-I{PROTO}", f"--python_out={FOLDER}", f"--grpc_python_out={FOLDER}", "plant.proto"]
-)
-sys.path.append(str(FOLDER))
-pb, services = map(importlib.import_module, ["plant_pb2", "plant_pb2_grpc"])
+pb = types.SimpleNamespace(**{name.split(".")[-1]: kind for name, kind in MESSAGES.items()})
+HORIZON, TERMINATED, FAILED = 1, 3, 5
+ESCAPES = "\x1b[2J\x1b]0;title\x07\x9b"
 
 TRIM = (2.0, 0.0)
 LOW, HIGH = (1.0, 0.0), (4.0, 1.0)
+SPOILT = [("nan", math.nan), ("infinite", math.inf), ("huge", 1.5e308)]
 INVALID = grpc.StatusCode.INVALID_ARGUMENT
 
 
@@ -54,7 +53,9 @@ class Batch:
         self.states = [self.draw(seed, e) for e, seed in enumerate(self.seeds)]
         if start.starts and "ignores-starts" not in faults:
             self.states = pairs(start.starts)
-        self.endings = [pb.ENDING_HORIZON * (self.horizon <= 0)] * len(self.seeds)
+        for e, state in enumerate(self.states):
+            state[1] = self.spoil("start", e, state[1])
+        self.endings = [HORIZON * (self.horizon <= 0)] * len(self.seeds)
         self.steps = [0] * len(self.seeds)
 
     def draw(self, seed, place):
@@ -68,6 +69,12 @@ class Batch:
         }
         generator = random.Random(next((keys[f] for f in self.faults if f in keys), seed))
         return [generator.uniform(-1, 1) for _ in range(2)]
+
+    def spoil(self, what, e, value):
+        """Under a fault such as nan-state. With `rare`, in a fifth of the episodes."""
+        if "rare" in self.faults and self.seeds[e] % 5:
+            return value
+        return next((bad for name, bad in SPOILT if f"{name}-{what}" in self.faults), value)
 
     def step(self, actions):
         note(actions=list(actions))
@@ -83,15 +90,22 @@ class Batch:
         x = self.states[e]
         self.states[e] = [0.9 * x[0] + x[1] + u[0] - TRIM[0], 0.8 * x[1] + u[1]]
         self.steps[e] += 2 if "miscounts" in self.faults else 1
-        if "nan-state" in self.faults:
-            self.states[e][1] = math.nan
+        self.states[e][1] = self.spoil("state", e, self.states[e][1])
         if "breaks" in self.faults:
-            self.endings[e] = pb.ENDING_FAILED
-        elif "ends-early" in self.faults and self.seeds[e] % 2 and self.time == 3:
-            self.endings[e] = pb.ENDING_TERMINATED
+            self.endings[e] = FAILED
+        elif self.terminates(e):
+            self.endings[e] = TERMINATED
         elif self.time == self.horizon:
-            self.endings[e] = pb.ENDING_HORIZON
-        return math.inf if "infinite-cost" in self.faults else x[0] ** 2 + u[1] ** 2
+            self.endings[e] = HORIZON
+        return self.spoil("cost", e, x[0] * x[0] + u[1] * u[1])
+
+    def terminates(self, e):
+        if "goal" in self.faults:
+            return math.hypot(*self.states[e]) < 0.05
+        return "ends-early" in self.faults and self.seeds[e] % 2 and self.time == 3
+
+    def failure(self):
+        return "the solver gave up" + ESCAPES if "breaks" in self.faults else ""
 
     def reply(self, costs):
         states = [x for state in self.states for x in state]
@@ -100,7 +114,7 @@ class Batch:
             costs=[sum(costs)] if costs and "one-cost" in self.faults else costs,
             endings=self.endings,
             steps=[] if "no-steps" in self.faults else self.steps,
-            failure="the solver gave up" if "breaks" in self.faults else "",
+            failure=self.failure(),
             plant_id="" if "no-id" in self.faults else "mock",
         )
 
@@ -118,7 +132,7 @@ def begin(start, context, faults):
 
 
 def policy(request, e, t, x, faults):
-    psi = [*x, math.sin(x[0])] if request.basis else x
+    psi = [*x, math.sin(x[0]) if math.isfinite(x[0]) else math.nan] if request.basis else x
     size = 2 * len(psi)
     first = 0 if len(request.gains) == size or "one-policy" in faults else e * size
     u = []
@@ -128,31 +142,32 @@ def policy(request, e, t, x, faults):
         u.append(TRIM[j] + (feedback if "wrong-sign" in faults else -feedback))
         if request.excitation:
             excited = u[j] + request.excitation[(e * request.start.horizon + t) * 2 + j]
-            u[j] = min(max(excited, LOW[j]), HIGH[j])
+            u[j] = excited if "goal" in faults else min(max(excited, LOW[j]), HIGH[j])
     return u
 
 
-class Plant(services.PlantServicer):
+class Plant:
     def Describe(self, _request, context):
         faults = read_faults()
         if "other-service" in faults:
             context.abort(grpc.StatusCode.UNIMPLEMENTED, "")
-        return pb.DescribeResponse(
-            protocol_version=2 if "version-2" in faults else 1,
-            plant_id="mock",
-            name=str(random.random()) if "restless" in faults else "mock",
-            states=["a", "a" if "same-names" in faults else "b"],
-            actions=["u", "v"],
-            basis=["sin(a)"],
-            horizon=4 if "rig" in faults else 100,
-            trim=TRIM,
-            action_min=LOW,
-            action_max=HIGH,
-            replayable="rig" not in faults,
-            max_episodes=int("rig" in faults),
-            accepts_starts="rig" not in faults,
-            has_rollout="only-step" not in faults,
-        )
+        fields = {
+            "protocol_version": 2 if "version-2" in faults else 1,
+            "plant_id": "mock",
+            "name": str(random.random()) if "restless" in faults else "mock",
+            "states": ["a", "a" if "same-names" in faults else "b"],
+            "actions": ["u", "v"],
+            "basis": ["sin(a)"],
+            "horizon": 4 if "rig" in faults else 100,
+            "trim": TRIM,
+            "action_min": LOW,
+            "action_max": HIGH,
+            "replayable": "rig" not in faults,
+            "max_episodes": int("rig" in faults),
+            "accepts_starts": "rig" not in faults,
+            "has_rollout": "only-step" not in faults,
+        }
+        return pb.DescribeResponse(**fields | json.loads((FOLDER / "description").read_text()))
 
     def Step(self, requests, context):
         faults, batch = read_faults(), None
@@ -194,17 +209,34 @@ class Plant(services.PlantServicer):
             costs=[sum(step[e] for step in costs) / (1 + halved) for e in range(count)],
             endings=batch.endings,
             steps=batch.steps,
+            failure=batch.failure(),
             plant_id="mock",
         )
         for e in range(count if request.record else 0):
             reply.states.extend(value for x in states[e] for value in x)
-            reply.actions.extend(value for step in actions for value in step[e])
+            reply.actions.extend(batch.spoil("action", e, u) for step in actions for u in step[e])
             reply.step_costs.extend(step[e] for step in costs)
+        if "few-states" in faults:
+            del reply.states[-1:]
+        if "one-cost" in faults:
+            del reply.costs[1:]
         return reply
 
 
 server = grpc.server(concurrent.futures.ThreadPoolExecutor(4))
-services.add_PlantServicer_to_server(Plant(), server)
+handlers = {
+    name: handler(
+        getattr(Plant(), name),
+        getattr(pb, f"{name}Request").FromString,
+        getattr(pb, f"{name}Response").SerializeToString,
+    )
+    for name, handler in [
+        ("Describe", grpc.unary_unary_rpc_method_handler),
+        ("Step", grpc.stream_stream_rpc_method_handler),
+        ("Rollout", grpc.unary_unary_rpc_method_handler),
+    ]
+}
+server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler("nlq.v1.Plant", handlers)])
 port = server.add_insecure_port(sys.argv[-1])
 server.start()
 print(f"listening on 127.0.0.1:{port}", flush=True)

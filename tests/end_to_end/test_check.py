@@ -1,12 +1,10 @@
 """nlq check, on sound servers and on one that is broken for each rule."""
 
-import json
-import pathlib
 import re
-import sys
 
 import pytest
-from programs import Server, nlq
+from faulty import FaultyServer
+from programs import nlq
 
 # The fault, the rule that it breaks, and what the report must say.
 FAULTS = [
@@ -53,16 +51,12 @@ FAULTS = [
 
 @pytest.fixture(scope="module")
 def faulty(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("faulty")
-    script = pathlib.Path(__file__).with_name("faulty_server.py")
-    with Server([sys.executable, script, folder]) as server:
+    with FaultyServer(tmp_path_factory.mktemp("faulty")) as server:
 
         def check(faults, *flags, status):
             """Returns the command's result, and all that the server was asked to do."""
-            (folder / "faults").write_text(faults)
-            (folder / "seen").write_text("")
-            done = nlq("check", server.address, *flags, status=status)
-            return done, [json.loads(line) for line in (folder / "seen").read_text().splitlines()]
+            server.misbehave(faults)
+            return nlq("check", server.address, *flags, status=status), server.seen()
 
         yield check
 

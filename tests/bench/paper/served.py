@@ -10,21 +10,14 @@ import tempfile
 from collections.abc import Iterator
 from typing import Any
 
-import grpc
 import numpy as np
 import numpy.typing as npt
-from grpc_tools import protoc
 
 ROOT = pathlib.Path(__file__).resolve().parents[3]
 sys.path.append(str(ROOT / "tests/end_to_end"))
-programs = importlib.import_module("programs")
+calls, programs = map(importlib.import_module, ["calls", "programs"])
 
-with tempfile.TemporaryDirectory() as stubs:
-    outputs = [f"--python_out={stubs}", f"--grpc_python_out={stubs}"]
-    protoc.main(["", f"-I{ROOT / 'proto/nlq/v1'}", *outputs, "plant.proto"])
-    sys.path.append(stubs)
-    messages, services = map(importlib.import_module, ["plant_pb2", "plant_pb2_grpc"])
-
+TRUNCATED = 2  # Higher endings are early ones.
 Array = npt.NDArray[np.float64]
 
 
@@ -46,24 +39,24 @@ class Served:
     def __init__(self, address: str, channel: Any, folder: pathlib.Path, episodes: int) -> None:
         self._address = address
         self._folder = folder
-        self._plant = services.PlantStub(channel)
-        self._public = self._plant.Describe(messages.DescribeRequest())
+        self._rollout = calls.rollout(channel)
+        self._public = programs.nlq_json("describe", address)
         # Every policy is costed on these seeds, which no run has learned from.
-        start = messages.Start(seeds=range(episodes), horizon=self._public.horizon)
-        self._request = messages.RolloutRequest(start=start, basis=self._public.basis)
+        start = calls.start(episodes, self._public["horizon"])
+        # Joined messages merge, so this part is encoded only once.
+        self._request = calls.encode("Rollout", start=start, basis=self._public["basis"])
 
     def cost(self, gains: Array) -> float:
         """Infinite if an episode ends early."""
-        self._request.gains[:] = gains.ravel().tolist()
-        reply = self._plant.Rollout(self._request)
-        if max(reply.endings) > messages.ENDING_TRUNCATED:
+        reply = self._rollout(self._request + calls.encode("Rollout", gains=gains.ravel().tolist()))
+        if max(reply.endings) > TRUNCATED:
             return np.inf
         return float(sum(reply.costs) / len(reply.costs))
 
     def learn(self, method: str, *flags: object, start: Array | None = None) -> Run:
         out = pathlib.Path(tempfile.mkdtemp(dir=self._folder))
         if start is not None:
-            k1, k2 = np.hsplit(start, [len(self._public.states)])
+            k1, k2 = np.hsplit(start, [len(self._public["states"])])
             path = self._folder / "start.json"
             path.write_text(json.dumps({"K1": k1.tolist(), "K2": k2.tolist()}))
             flags += ("--start", path)
@@ -88,6 +81,6 @@ def serve(plant: str, episodes: int) -> Iterator[Served]:
     with (
         tempfile.TemporaryDirectory() as folder,
         programs.Server.of_plant(programs.plant_path(plant, folder)) as server,
-        grpc.insecure_channel(server.address, [("grpc.enable_http_proxy", 0)]) as channel,
+        calls.channel(server) as channel,
     ):
         yield Served(server.address, channel, pathlib.Path(folder), episodes)
