@@ -1,8 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <limits>
+#include <vector>
 
 namespace nlq {
 
@@ -22,10 +24,14 @@ class RunningMean {
 
   int64_t count() const { return count_; }
 
+  // Of one sample. Infinite with fewer than two.
+  double variance() const {
+    return count_ < 2 ? std::numeric_limits<double>::infinity()
+                      : squares_ / static_cast<double>(count_ - 1);
+  }
+
   Estimate estimate() const {
-    if (count_ < 2) return {mean_, std::numeric_limits<double>::infinity()};
-    const auto count = static_cast<double>(count_);
-    return {mean_, std::sqrt(squares_ / (count - 1) / count)};
+    return {mean_, std::sqrt(variance() / static_cast<double>(count_))};
   }
 
  private:
@@ -33,5 +39,12 @@ class RunningMean {
   double mean_ = 0;
   double squares_ = 0;
 };
+
+// The lower one, of at least one value.
+inline double Median(std::vector<double> values) {
+  const auto middle = values.begin() + (std::ssize(values) - 1) / 2;
+  std::ranges::nth_element(values, middle);
+  return *middle;
+}
 
 }  // namespace nlq

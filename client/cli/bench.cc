@@ -8,6 +8,7 @@
 #include "client/cli/command.h"
 #include "client/cli/policy_flags.h"
 #include "client/episode_runner.h"
+#include "client/learn/comparison.h"
 #include "common/random.h"
 
 namespace nlq {
@@ -63,8 +64,7 @@ absl::Status Bench(const BenchArguments& arguments) {
         {arguments.episodes, trial.horizon, trial.policy.basis},
         [&](Chunk& chunk) { perturbations.Fill(first_seed + episodes, chunk); },
         [&](const Chunk&, const RolloutResult& result) {
-          ended_early += result.episodes() -
-                         std::ranges::count_if(result.endings, RanFullTime);
+          ended_early += CountEndedEarly(result);
         }));
     episodes += arguments.episodes;
     seconds = std::chrono::duration<double>(Clock::now() - start).count();

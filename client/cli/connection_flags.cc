@@ -41,6 +41,21 @@ void ConnectionFlags::DeclareVia(Flags flags) {
             {.choices = {"step", "rollout"}});
 }
 
+std::vector<std::string> ConnectionFlags::Words() const {
+  std::vector<std::string> words = {options_.address};
+  if (tls_) words.emplace_back("--tls");
+  if (options_.insecure) words.emplace_back("--insecure");
+  for (const auto& [flag, value] : {std::pair("--tls-ca", tls_files_.authority),
+                                    {"--tls-name", options_.tls_name},
+                                    {"--tls-cert", tls_files_.certificate},
+                                    {"--tls-key", tls_files_.key},
+                                    {"--token-file", token_file_},
+                                    {"--via", via_}}) {
+    if (!value.empty()) words.insert(words.end(), {flag, value});
+  }
+  return words;
+}
+
 absl::StatusOr<ConnectOptions> ConnectionFlags::Options() const {
   ConnectOptions options = options_;
   if (options.retry_seconds < 0 || options.frozen_seconds < 0) {

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "common/flags.h"
 #include "common/plant.h"
@@ -18,6 +19,10 @@ class ConnectionFlags {
   void DeclareAccess(Flags flags);
   // Declares --via, for a command that runs whole episodes.
   void DeclareVia(Flags flags);
+
+  // ADDRESS and the flags that it takes to reach it the same way again. They
+  // name files, and never hold a secret.
+  std::vector<std::string> Words() const;
 
   absl::StatusOr<ConnectOptions> Options() const;
   absl::StatusOr<std::unique_ptr<Plant>> Connect() const;

@@ -85,7 +85,8 @@ void Print(const Description& plant) {
 absl::Status Describe(const DescribeArguments& arguments) {
   NLQ_ASSIGN_OR_RETURN(const auto plant, arguments.connection.Connect());
   if (arguments.json) {
-    std::cout << ToJson(plant->description()).dump(2) << '\n';
+    // In ASCII, since JSON lets some of a terminal's controls stand unescaped.
+    std::cout << ToJson(plant->description()).dump(2, ' ', true) << '\n';
   } else {
     Print(plant->description());
   }

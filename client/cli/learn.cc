@@ -46,20 +46,22 @@ absl::StatusOr<std::optional<RunState>> EarlierRun(
   return std::nullopt;
 }
 
+// The command for a shell, with these flags.
+std::string CommandLine(const LearnArguments& arguments,
+                        const std::vector<std::string>& flags) {
+  return absl::StrCat("nlq learn ", ShellLine(arguments.connection.Words()),
+                      " ", ShellLine({"--out", arguments.out}), " ",
+                      ShellLine(flags));
+}
+
 absl::StatusOr<RunState> NewRun(const LearnArguments& arguments,
                                 const Description& plant) {
   RunState state{.plant = plant};
   NLQ_ASSIGN_OR_RETURN(
       state.options,
       arguments.request.Apply({.method = AllMethods()[0].name}, plant));
-  NLQ_ASSIGN_OR_RETURN(const ConnectOptions connection,
-                       arguments.connection.Options());
-  std::vector<std::string> words = {"nlq", "learn", connection.address, "--out",
-                                    arguments.out};
-  std::ranges::copy(arguments.request.Words(state.options),
-                    std::back_inserter(words));
-  if (!connection.use_rollout) words.insert(words.end(), {"--via", "step"});
-  state.command = ShellLine(words);
+  state.command =
+      CommandLine(arguments, arguments.request.Words(state.options));
   return state;
 }
 
@@ -72,12 +74,26 @@ absl::StatusOr<RunState> ResumedRun(const LearnArguments& arguments,
                    " began. Serve the earlier plant, or begin a "
                    "new run with --start and this one's policy");
   }
-  NLQ_ASSIGN_OR_RETURN(const LearnOptions options,
+  NLQ_ASSIGN_OR_RETURN(LearnOptions options,
                        arguments.request.Apply(state.options, plant));
+  const int64_t budget = options.max_steps.value_or(0);
+  const bool raised =
+      state.options.max_steps && budget > *state.options.max_steps;
+  if (raised) options.max_steps = state.options.max_steps;
   if (const std::string flag = DifferingFlag(state.options, options);
       !flag.empty()) {
     return BadInput("can't resume with another ", flag,
+                    flag == "--max-steps" ? " unless it is larger" : "",
                     "; leave it out. The run began as: ", state.command);
+  }
+  if (raised && state.finished && !state.bookmark) {
+    std::cerr << "this run has finished and can't use more steps; to refine "
+                 "its policy, give that to a new run as --start\n";
+  } else if (raised) {
+    RaiseBudget(state, budget);
+    absl::StrAppend(&state.command, "; ",
+                    CommandLine(arguments, {"--resume", "--max-steps",
+                                            std::to_string(budget)}));
   }
   return state;
 }
@@ -103,8 +119,9 @@ absl::Status LearnUntilInterrupted(Plant& plant, RunDirectory& directory,
 void PrintSummary(const RunState& state, const RunDirectory& directory,
                   bool has_report) {
   std::vector<SummaryLine> lines = Summarise(state);
-  if (state.progress.best)
+  if (state.progress.best) {
     lines.push_back({"policy", directory.path() / kPolicyFile});
+  }
   if (has_report) lines.push_back({"report", directory.path() / kReportFile});
   for (const auto& [label, text] : lines) {
     std::cout << absl::StrFormat("%-22s%s\n", label, Printable(text));
@@ -173,7 +190,8 @@ const Command kLearn("learn", "Learn a policy for a plant", [](Flags flags) {
   arguments->request.Declare(flags);
   arguments->connection.DeclareVia(flags);
   flags.Add("--resume", &arguments->resume,
-            "Go on with the run in --out, under its own options");
+            "Go on with the run in --out, under its own options or a larger "
+            "--max-steps");
   flags.Add("--overwrite", &arguments->overwrite, "Replace the run in --out");
   flags.SetExample("nlq learn 127.0.0.1:50051 --out runs/first");
   flags.SetAction([arguments] { return LearnCommand(*arguments); });

@@ -4,6 +4,7 @@
 
 #include "client/fit/excitation.h"
 #include "client/learn/settling.h"
+#include "client/on_basis.h"
 #include "common/features.h"
 #include "common/random.h"
 
@@ -13,13 +14,6 @@ namespace {
 enum Stream : uint64_t { kProbe = 200, kExplore, kStarts };
 
 constexpr int kLongestBurst = 20;
-
-Policy OnPlantsBasis(const Policy& policy, const Description& plant) {
-  if (!policy.basis.empty()) return policy;
-  return {plant.basis,
-          ToRows(Beside(FromRows(policy.gains, plant.n()),
-                        Matrix::Zero(plant.p(), std::ssize(plant.basis))))};
-}
 
 }  // namespace
 
@@ -50,7 +44,8 @@ absl::StatusOr<Survey> SurveyPlant(EpisodeRunner& runner, const Policy& policy,
   const Description& plant = runner.description();
   Survey survey;
   survey.plant = plant;
-  survey.policy = OnPlantsBasis(policy, plant);
+  survey.policy =
+      policy.basis.empty() ? OnBasis(policy, plant.basis, plant.n()) : policy;
   survey.seeds = EpisodeSeeds(options.seed, 0, options.episodes);
   survey.episodes.horizon = options.horizon;
   const std::vector<std::string>& basis = survey.policy.basis;

@@ -89,7 +89,7 @@ double SettledShare(const Description& plant, Experiment experiment,
         Deviations(experiment.States(e).bottomRows(1), plant.setpoint)
             .transpose();
     if (!(end.cwiseAbs().array() <= home.array()).all()) {
-      result.endings[e] = Ending::kTerminated;
+      result.endings[e] = Ending::kDiverged;
     }
   }
   return MeasureSettling(plant, result, experiment.horizon).share();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "client/learn/arrival.h"
 #include "client/learn/comparison.h"
 #include "common/limits.h"
 #include "common/random.h"
@@ -26,6 +27,13 @@ struct Verdict {
   bool settles = true;  // False only if the episodes show that most don't.
 };
 
+// a - b, as far as both go.
+std::vector<double> Less(std::vector<double> a, const std::vector<double>& b) {
+  a.resize(std::min(a.size(), b.size()));
+  std::ranges::transform(a, b, a.begin(), std::minus());
+  return a;
+}
+
 class Assessor {
  public:
   Assessor(EpisodeRunner& runner, uint64_t seed, Progress& progress)
@@ -33,19 +41,12 @@ class Assessor {
         progress_(progress),
         horizon_(progress.horizon),
         changed_(progress.best != progress.start),
-        result_(Reuse(progress.best_recording, *progress.best)),
-        start_(Reuse(progress.start_recording, *progress.start)) {
-    if (!changed_ && result_.recording.seeds.empty()) result_ = start_;
-    seeds_ = result_.recording.seeds;
-    if (seeds_.empty()) seeds_ = start_.recording.seeds;
-    if (start_.recording.seeds != seeds_) start_ = Reuse({}, *progress.start);
-    for (const uint64_t fresh :
-         EpisodeSeeds(DeriveSeed(seed, kAssessmentStream), 0, kMostEpisodes)) {
-      seeds_.push_back(fresh);
-    }
-  }
+        result_{.recording = {*progress.best, horizon_}},
+        start_{.recording = {*progress.start, horizon_}},
+        seeds_(EpisodeSeeds(DeriveSeed(seed, kAssessmentStream), 0,
+                            kMostEpisodes)) {}
 
-  absl::StatusOr<std::optional<Assessment>> Run() {
+  absl::StatusOr<std::optional<Assessment>> Run(bool may_fall_back) {
     const int64_t in_proportion =
         runner_.steps() / 10 / (horizon_ + 1) / (changed_ ? 2 : 1);
     NLQ_RETURN_IF_ERROR(ExtendBoth(static_cast<int>(
@@ -57,12 +58,19 @@ class Assessor {
       NLQ_RETURN_IF_ERROR(ExtendBoth(kEpisodesToTrust));
       NLQ_ASSIGN_OR_RETURN(verdict, Settles(result_));
     }
-    if (changed_ && start_.episodes.episodes() > 0) {
+    if (changed_ && may_fall_back) {
       NLQ_RETURN_IF_ERROR(KeepTheBetter(verdict));
     }
     if (!changed_) start_ = {};
     progress_.cost =
         Tariff::From(result_.episodes, horizon_).MeanCost(result_.episodes);
+    if (const int arrivals = CountArrivals(result_.episodes, horizon_);
+        arrivals > 0) {
+      progress_.notes.push_back(absl::StrCat(
+          "the plant ended ", arrivals, " of ", result_.episodes.episodes(),
+          " episodes near the setpoint, which was taken for reaching its "
+          "goal"));
+    }
     if (!verdict.settles && progress_.stop->success) {
       progress_.stop = Stop{
           .success = false,
@@ -76,34 +84,26 @@ class Assessor {
   }
 
  private:
-  Trial Reuse(const std::optional<Recording>& recording,
-              const Policy& policy) const {
-    if (recording && recording->policy == policy &&
-        recording->horizon == horizon_) {
-      return {CostsOnly(recording->episodes), *recording};
-    }
-    return {.recording = {.policy = policy, .horizon = horizon_}};
-  }
-
   // Runs the episodes that `trial` lacks of the first `count`.
   absl::Status Extend(Trial& trial, int count) {
     Recording& recording = trial.recording;
-    const int recordable = RecordableEpisodes(runner_.description(), horizon_);
-    for (const bool record : {true, false}) {
+    const auto lacking = [&](int until) {
       const int have = trial.episodes.episodes();
-      const int until = record ? std::min(count, recordable) : count;
-      if (until <= have) continue;
-      const auto seeds = std::span(seeds_).subspan(have, until - have);
-      NLQ_ASSIGN_OR_RETURN(
-          const RolloutResult more,
-          RunPolicy(runner_, recording.policy, seeds, horizon_, record));
-      trial.episodes.Append(CostsOnly(more));
-      if (record) {
-        recording.seeds.insert(recording.seeds.end(), seeds.begin(),
-                               seeds.end());
-        recording.episodes.Append(more);
-      }
-    }
+      return std::span(seeds_).subspan(have, std::max(0, until - have));
+    };
+    const auto seeds = lacking(
+        std::min(count, RecordableEpisodes(runner_.description(), horizon_)));
+    NLQ_ASSIGN_OR_RETURN(
+        const RolloutResult recorded,
+        RunPolicy(runner_, recording.policy, seeds, horizon_, true));
+    recording.seeds.insert(recording.seeds.end(), seeds.begin(), seeds.end());
+    recording.episodes.Append(recorded);
+    trial.episodes.Append(CostsOnly(recorded));
+    NLQ_ASSIGN_OR_RETURN(
+        const RolloutResult rest,
+        RunForCosts(runner_, recording.policy, lacking(count), horizon_,
+                    CountArrivals(recording.episodes, horizon_) > 0));
+    trial.episodes.Append(rest);
     return absl::OkStatus();
   }
 
@@ -193,10 +193,32 @@ class Assessor {
 
 }  // namespace
 
+std::optional<Estimate> Trial::SharpCost() const {
+  if (CountEndedEarly(episodes) > 0) return std::nullopt;
+  return forecast.Sharpen(episodes.costs);
+}
+
+std::optional<Estimate> Trial::Cost() const {
+  const std::optional<Estimate> sharp = SharpCost();
+  return sharp ? sharp : WholeCost(episodes);
+}
+
+Estimate Assessment::Saving() const {
+  const std::vector<double> savings =
+      Less(start.episodes.costs, result.episodes.costs);
+  const Forecast forecast{
+      Less(start.forecast.of_episodes, result.forecast.of_episodes),
+      Less(start.forecast.of_draws, result.forecast.of_draws)};
+  RunningMean plain;
+  for (const double saving : savings) plain.Add(saving);
+  return forecast.Sharpen(savings).value_or(plain.estimate());
+}
+
 absl::StatusOr<std::optional<Assessment>> Assess(EpisodeRunner& runner,
                                                  uint64_t seed,
-                                                 Progress& progress) {
-  return Assessor(runner, seed, progress).Run();
+                                                 Progress& progress,
+                                                 bool may_fall_back) {
+  return Assessor(runner, seed, progress).Run(may_fall_back);
 }
 
 }  // namespace nlq

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <limits>
 
+#include "client/learn/arrival.h"
+
 namespace nlq {
 
 Tariff Tariff::From(const RolloutResult& reference, int horizon) {
@@ -19,8 +21,10 @@ Tariff Tariff::From(const RolloutResult& reference, int horizon) {
 }
 
 bool Tariff::Lost(const RolloutResult& result, int episode) const {
-  return !RanFullTime(result.endings[episode]) ||
-         !(result.costs[episode] <= ceiling);
+  const Ending ending = result.endings[episode];
+  const bool whole =
+      RanFullTime(ending) || (has_goal && ending == Ending::kTerminated);
+  return !whole || !(result.costs[episode] <= ceiling);
 }
 
 int Tariff::CountLost(const RolloutResult& result) const {
@@ -88,10 +92,33 @@ absl::StatusOr<RolloutResult> RunPolicy(EpisodeRunner& runner,
                                         std::span<const uint64_t> seeds,
                                         int horizon, bool record) {
   if (seeds.empty()) return RolloutResult();
-  return runner.Run({.start = {.seeds = seeds, .horizon = horizon},
-                     .basis = policy.basis,
-                     .gains = policy.gains,
-                     .record = record});
+  NLQ_ASSIGN_OR_RETURN(
+      RolloutResult result,
+      runner.Run({.start = {.seeds = seeds, .horizon = horizon},
+                  .basis = policy.basis,
+                  .gains = policy.gains,
+                  .record = record}));
+  if (record) MarkArrivals(runner.description(), horizon, result);
+  return result;
+}
+
+absl::StatusOr<RolloutResult> RunForCosts(EpisodeRunner& runner,
+                                          const Policy& policy,
+                                          std::span<const uint64_t> seeds,
+                                          int horizon, bool has_goal) {
+  if (!has_goal) return RunPolicy(runner, policy, seeds, horizon);
+  const size_t most = RecordableEpisodes(runner.description(), horizon);
+  RolloutResult all;
+  while (!seeds.empty()) {
+    // A remainder joins the last batch, since a lone episode shows no scale.
+    const size_t count = seeds.size() < 2 * most ? seeds.size() : most;
+    NLQ_ASSIGN_OR_RETURN(
+        const RolloutResult recorded,
+        RunPolicy(runner, policy, seeds.first(count), horizon, true));
+    all.Append(CostsOnly(recorded));
+    seeds = seeds.subspan(count);
+  }
+  return all;
 }
 
 int RecordableEpisodes(const Description& plant, int horizon, int wanted) {

@@ -15,6 +15,9 @@ namespace nlq {
 struct Tariff {
   double ceiling = 0;
   int horizon = 0;
+  // Whether the plant ends episodes that reach the setpoint. Any that it ends
+  // is then taken for one of those.
+  bool has_goal = false;
 
   // With a ceiling far above the costs of `reference`.
   static Tariff From(const RolloutResult& reference, int horizon);
@@ -48,10 +51,18 @@ std::optional<Estimate> WholeCost(const RolloutResult& result);
 
 int CountEndedEarly(const RolloutResult& result);
 
+// Marks the arrivals among episodes that are recorded.
 absl::StatusOr<RolloutResult> RunPolicy(EpisodeRunner& runner,
                                         const Policy& policy,
                                         std::span<const uint64_t> seeds,
                                         int horizon, bool record = false);
+
+// Keeps only costs and endings. If the plant `has_goal`, it takes the states to
+// mark the arrivals, a few episodes at a time.
+absl::StatusOr<RolloutResult> RunForCosts(EpisodeRunner& runner,
+                                          const Policy& policy,
+                                          std::span<const uint64_t> seeds,
+                                          int horizon, bool has_goal);
 
 // As many of `wanted` episodes as are few enough to record in memory and in a
 // checkpoint.

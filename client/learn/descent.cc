@@ -13,7 +13,8 @@
 
 namespace nlq {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tariff, ceiling, horizon)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Tariff, ceiling, horizon,
+                                                has_goal)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Curvature, p, actions, features, unevenness)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Coordinates, left, right)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DescentPlan, directions, radius, step_size,
@@ -56,6 +57,12 @@ class SampledDescent : public Method {
     absl::Status status = Prepare(runner, action_curvature, progress);
     if (!absl::IsOutOfRange(status)) return status;
     progress.stop = Stop{.reason = "--max-steps left no room for an iteration"};
+    const RolloutResult& tried = state_.best_episodes;
+    if (2 * CountEndedEarly(tried) > tried.episodes()) {
+      progress.stop->success = false;
+      progress.stop->reason +=
+          ", and most of the start's episodes end early or diverge";
+    }
     return absl::OkStatus();
   }
 
@@ -88,18 +95,11 @@ class SampledDescent : public Method {
                        const std::vector<double>& action_curvature,
                        Progress& progress) {
     const int horizon = progress.horizon;
-    const Description& plant = runner.description();
-    const int features =
-        static_cast<int>(progress.start->gains.size()) / plant.p();
-    const int count = static_cast<int>(std::clamp<int64_t>(
-        runner.Affordable(horizon) / 30, 2,
-        RecordableEpisodes(plant, horizon,
-                           std::clamp(2 * features, 32, kMostReviewed))));
-    Recording pilot{.policy = *progress.start,
-                    .horizon = horizon,
-                    .seeds = EpisodeSeeds(ReviewSeed(), 0, count)};
-    NLQ_ASSIGN_OR_RETURN(pilot.episodes, RunPolicy(runner, pilot.policy,
-                                                   pilot.seeds, horizon, true));
+    NLQ_ASSIGN_OR_RETURN(
+        const Recording pilot,
+        RunPilot(runner, *progress.start, horizon, ReviewSeed()));
+    const int count = pilot.episodes.episodes();
+    state_.best_episodes = CostsOnly(pilot.episodes);
     NLQ_ASSIGN_OR_RETURN(
         state_.plan, MakePlan(runner, estimator_, options_, pilot, ReviewSeed(),
                               action_curvature));
@@ -114,14 +114,10 @@ class SampledDescent : public Method {
     // All reviews together then take about a tenth of the run.
     const int64_t planned = std::min(EpisodesPerIteration() * plan.iterations,
                                      runner.Affordable(horizon));
-    const auto reviewed = static_cast<int>(
-        std::clamp<int64_t>(planned / 300, count, kMostReviewed));
-    NLQ_ASSIGN_OR_RETURN(
-        const RolloutResult more,
-        RunPolicy(runner, pilot.policy,
-                  EpisodeSeeds(ReviewSeed(), count, reviewed - count),
-                  horizon));
-    state_.best_episodes = CostsOnly(pilot.episodes);
+    const auto reviewed = static_cast<int>(std::max<int64_t>(
+        count, std::min<int64_t>(planned / 300, kMostReviewed)));
+    NLQ_ASSIGN_OR_RETURN(const RolloutResult more,
+                         Try(runner, pilot.policy, count, reviewed - count));
     state_.best_episodes.Append(more);
     state_.gains = state_.average = pilot.policy.gains;
     progress.cost = plan.tariff.MeanCost(state_.best_episodes);
@@ -198,13 +194,12 @@ class SampledDescent : public Method {
   // keeps the best policy up to date.
   absl::Status Review(EpisodeRunner& runner, Progress& progress) {
     const int horizon = progress.horizon;
-    const std::vector<uint64_t> seeds =
-        EpisodeSeeds(ReviewSeed(), 0, state_.best_episodes.episodes());
+    const int count = state_.best_episodes.episodes();
     Policy candidate{.basis = progress.start->basis, .gains = state_.average};
     NLQ_ASSIGN_OR_RETURN(RolloutResult episodes,
-                         RunPolicy(runner, candidate, seeds, horizon));
+                         Try(runner, candidate, 0, count));
     NLQ_ASSIGN_OR_RETURN(RolloutResult raw,
-                         RunPolicy(runner, *progress.iterate, seeds, horizon));
+                         Try(runner, *progress.iterate, 0, count));
     progress.cost = state_.plan.tariff.MeanCost(raw);
     if (Compare(raw, episodes, horizon).Evidence() < -2 * kMeasurable) {
       candidate = *progress.iterate;
@@ -238,6 +233,14 @@ class SampledDescent : public Method {
     return -kMeasurable * (1 + 8.0 / state_.best_episodes.episodes());
   }
 
+  // Runs these episodes of the reviews.
+  absl::StatusOr<RolloutResult> Try(EpisodeRunner& runner, const Policy& policy,
+                                    int first, int count) const {
+    const Tariff& tariff = state_.plan.tariff;
+    return RunForCosts(runner, policy, EpisodeSeeds(ReviewSeed(), first, count),
+                       tariff.horizon, tariff.has_goal);
+  }
+
   uint64_t ReviewSeed() const {
     return DeriveSeed(options_.seed, kReviewStream);
   }
@@ -247,8 +250,7 @@ class SampledDescent : public Method {
   }
 
   // Whether the budget covers an iteration, its review (two policies), and a
-  // little
-  // more for the closing assessment.
+  // little more for the closing assessment.
   bool CanIterate(const EpisodeRunner& runner,
                   bool after_review = false) const {
     return runner.Affordable(state_.plan.tariff.horizon) >=

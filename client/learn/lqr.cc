@@ -15,7 +15,8 @@ class Lqr : public Method {
     NLQ_ASSIGN_OR_RETURN(const LinearStart fit,
                          FindLinearStart(runner, options_));
     progress.horizon = fit.horizon;
-    progress.start = progress.iterate = progress.best = fit.k_lin;
+    progress.start = options_.start.value_or(fit.k_lin);
+    progress.iterate = progress.best = fit.k_lin;
     progress.notes = fit.notes;
     if (fit.fallback) {
       progress.stop = Stop{.success = false,

@@ -17,6 +17,11 @@ namespace nlq {
 struct Stop {
   bool success = true;  // False makes `learn` exit 1.
   std::string reason;   // On failure, also what to try.
+
+  // A method says so by naming the flag, which the user needs to know anyway.
+  bool ForLackOfSteps() const {
+    return reason.find("--max-steps") != std::string::npos;
+  }
 };
 
 // Recorded episodes of one policy, with no excitation added.
@@ -38,11 +43,6 @@ struct Progress {
   double cost_constant = 0;        // The part of a cost that no policy changes.
   std::vector<std::string> notes;  // Findings for the summary.
   std::optional<Stop> stop;
-  // Episodes of `start` and of `best` that a method has paid for, best on the
-  // same seeds. Left here by its last iteration, they spare the closing
-  // assessment from running its own.
-  std::optional<Recording> start_recording;
-  std::optional<Recording> best_recording;
 };
 
 // A way to learn. With Progress, what Save returns is the whole state of a run:

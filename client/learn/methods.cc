@@ -1,5 +1,6 @@
 #include "client/learn/methods.h"
 
+#include "client/guided/forecasts.h"
 #include "client/guided/guided.h"
 #include "client/learn/descent.h"
 #include "client/learn/lqr.h"
@@ -10,10 +11,13 @@ std::span<const MethodEntry> AllMethods() {
   static const std::vector<std::string> kDescentFlags = {
       "--rollouts", "--radius", "--step-size", "--iterations"};
   static const std::vector<MethodEntry> kMethods = {
-      {"guided", MakeGuidedMethod, {"--tolerance", "--basis auto"}},
+      {"guided",
+       MakeGuidedMethod,
+       {"--tolerance", "--basis auto"},
+       AddGuidedForecasts},
       {"two-point", MakeTwoPointMethod, kDescentFlags},
       {"paper", MakePaperMethod, kDescentFlags},
-      {"lqr", MakeLqrMethod, {}},
+      {.name = "lqr", .make = MakeLqrMethod, .may_fall_back = false},
   };
   return kMethods;
 }

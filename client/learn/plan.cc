@@ -3,6 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "client/learn/arrival.h"
+#include "client/learn/basis_check.h"
+#include "common/random.h"
+
 namespace nlq {
 namespace {
 
@@ -28,8 +32,9 @@ double CostScale(const Recording& pilot, const Tariff& tariff) {
 
 RunningMean Charges(const RolloutResult& episodes, const Tariff& tariff) {
   RunningMean charges;
-  for (int e = 0; e < episodes.episodes(); ++e)
+  for (int e = 0; e < episodes.episodes(); ++e) {
     charges.Add(tariff.Charge(episodes, e));
+  }
   return charges;
 }
 
@@ -79,6 +84,23 @@ absl::StatusOr<double> ShrinkRadius(EpisodeRunner& runner,
 
 }  // namespace
 
+absl::StatusOr<Recording> RunPilot(EpisodeRunner& runner, const Policy& start,
+                                   int horizon, uint64_t seed) {
+  const Description& plant = runner.description();
+  const int features = static_cast<int>(start.gains.size()) / plant.p();
+  const int count = static_cast<int>(std::clamp<int64_t>(
+      runner.Affordable(horizon) / 30, 2,
+      RecordableEpisodes(plant, horizon, std::clamp(2 * features, 32, 1024))));
+  Recording pilot{start, horizon, EpisodeSeeds(seed, 0, count)};
+  NLQ_ASSIGN_OR_RETURN(pilot.episodes,
+                       RunPolicy(runner, start, pilot.seeds, horizon, true));
+  if (std::ranges::min(pilot.episodes.endings) == Ending::kFailed) {
+    return Failure("every episode failed: ", pilot.episodes.failure);
+  }
+  NLQ_RETURN_IF_ERROR(ExpectFiniteBasis(plant, pilot));
+  return pilot;
+}
+
 absl::StatusOr<DescentPlan> MakePlan(EpisodeRunner& runner, Estimator estimator,
                                      const LearnOptions& options,
                                      const Recording& pilot,
@@ -90,6 +112,7 @@ absl::StatusOr<DescentPlan> MakePlan(EpisodeRunner& runner, Estimator estimator,
                    .tariff = Tariff::From(pilot.episodes, pilot.horizon)};
   plan.start_lost_share =
       1.0 * plan.tariff.CountLost(pilot.episodes) / pilot.episodes.episodes();
+  plan.tariff.has_goal = CountArrivals(pilot.episodes, pilot.horizon) > 0;
   plan.cost_scale = CostScale(pilot, plan.tariff);
   NLQ_ASSIGN_OR_RETURN(
       plan.curvature,

@@ -24,7 +24,10 @@ struct DescentPlan {
   double start_lost_share = 0;
 };
 
-// `pilot` holds the first episodes of EpisodeSeeds(pilot_seed) under the start.
+// The first episodes of EpisodeSeeds(seed) under the start, enough to plan by.
+absl::StatusOr<Recording> RunPilot(EpisodeRunner& runner, const Policy& start,
+                                   int horizon, uint64_t seed);
+
 // `action_curvature` is LinearStart's, or empty. Unless the radius is given,
 // it is tried on the plant.
 absl::StatusOr<DescentPlan> MakePlan(EpisodeRunner& runner, Estimator estimator,

@@ -43,6 +43,17 @@ absl::Status ExpectNoTermDropped(const Policy& start,
   return absl::OkStatus();
 }
 
+// A run holds a few episodes in full, in memory and in its checkpoint.
+absl::Status ExpectRecordable(const Description& plant, int horizon) {
+  constexpr int kMaxEpisodeNumbers = 10'000'000;
+  const int longest = kMaxEpisodeNumbers / (plant.n() + plant.p());
+  if (horizon <= longest) return absl::OkStatus();
+  return BadInput("episodes of ", horizon,
+                  " steps are too long to record on this plant; give a "
+                  "--horizon of at most ",
+                  longest);
+}
+
 }  // namespace
 
 void LearnRequest::Declare(Flags flags) {
@@ -91,8 +102,8 @@ absl::Status LearnRequest::Check(const std::string& method_name) const {
     if (!is_given || std::ranges::count(entry->flags, flag) > 0) continue;
     std::vector<std::string> takers;
     for (const MethodEntry& other : AllMethods()) {
-      if (std::ranges::count(other.flags, flag) > 0)
-        takers.push_back(other.name);
+      if (std::ranges::count(other.flags, flag) == 0) continue;
+      takers.push_back(other.name);
     }
     return BadInput(flag, " has no meaning for --method ", method_name,
                     "; it is for ", absl::StrJoin(takers, " and "));
@@ -125,6 +136,11 @@ absl::StatusOr<LearnOptions> LearnRequest::Apply(
   lay(step_size, options.step_size);
   lay(iterations, options.iterations);
   NLQ_RETURN_IF_ERROR(Check(options.method));
+  // The default method cuts a long horizon short by itself.
+  if (options.method != AllMethods()[0].name) {
+    NLQ_RETURN_IF_ERROR(
+        ExpectRecordable(plant, options.horizon.value_or(plant.horizon)));
+  }
   if (basis) options.auto_basis = basis == kAutoBasis;
   if (basis && !options.auto_basis) {
     options.basis = SplitBasis(*basis);

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "client/learn/basis_check.h"
 #include "client/learn/history.h"
 #include "client/learn/methods.h"
 
@@ -17,30 +18,56 @@ Stop OutOfBudget(const Progress& progress, const absl::Status& cause) {
                                  "); raise it, or give a policy with --start")};
 }
 
+Bookmark Here(const RunState& state) {
+  return {state.progress, state.iterates, state.history_bytes,
+          state.kept_steps};
+}
+
 // The closing assessment is the last iteration, so it too can be resumed.
-absl::Status Advance(Method& method, EpisodeRunner& runner, RunState& state) {
+absl::Status Finish(const MethodEntry& entry, EpisodeRunner& runner,
+                    RunState& state) {
   Progress& progress = state.progress;
-  if (progress.stop) {
-    if (progress.best) {
-      NLQ_ASSIGN_OR_RETURN(state.assessment,
-                           Assess(runner, state.options.seed, progress));
-    }
-    progress.start_recording.reset();
-    progress.best_recording.reset();
-    state.method.clear();
-    state.finished = true;
-    return absl::OkStatus();
+  if (progress.best) {
+    NLQ_ASSIGN_OR_RETURN(
+        state.assessment,
+        Assess(runner, state.options.seed, progress, entry.may_fall_back));
+    if (!state.assessment && !state.bookmark) state.bookmark = Here(state);
   }
-  Progress advanced = progress;
+  if (state.assessment && entry.add_forecasts != nullptr &&
+      !state.method.empty()) {
+    NLQ_RETURN_IF_ERROR(entry.add_forecasts(
+        state.plant, nlohmann::json::from_cbor(state.method),
+        *state.assessment));
+    if (const auto cost = state.assessment->result.SharpCost()) {
+      progress.cost = cost;
+    }
+  }
+  if (!state.bookmark) state.method.clear();
+  state.finished = true;
+  return absl::OkStatus();
+}
+
+absl::Status Advance(Method& method, EpisodeRunner& runner, RunState& state) {
+  const LearnOptions& options = state.options;
+  if (!state.progress.start && options.start && options.basis &&
+      !options.basis->empty()) {
+    NLQ_RETURN_IF_ERROR(TryBasisAtStarts(runner, *options.start, options.seed));
+  }
+  Progress advanced = state.progress;
   const absl::Status status = method.Advance(runner, advanced);
   if (absl::IsOutOfRange(status)) {
-    progress.stop = OutOfBudget(progress, status);
-    return absl::OkStatus();
+    advanced = state.progress;
+    advanced.stop = OutOfBudget(advanced, status);
+  } else {
+    NLQ_RETURN_IF_ERROR(status);
+    ++advanced.iteration;
   }
-  NLQ_RETURN_IF_ERROR(status);
-  progress = std::move(advanced);
-  ++progress.iteration;
-  state.method = nlohmann::json::to_cbor(method.Save());
+  if (advanced.stop && advanced.stop->ForLackOfSteps()) {
+    state.bookmark = Here(state);
+  } else {
+    state.method = nlohmann::json::to_cbor(method.Save());
+  }
+  state.progress = std::move(advanced);
   return absl::OkStatus();
 }
 
@@ -111,9 +138,11 @@ absl::Status Learn(Plant& plant, RunDirectory& directory, RunState& state,
   runner.set_steps(state.kept_steps);
   while (!state.finished) {
     RunState next = state;
-    const absl::Status status = observer.before_iteration(state)
-                                    ? Advance(*method, runner, next)
-                                    : absl::CancelledError();
+    absl::Status status = absl::CancelledError();
+    if (observer.before_iteration(state)) {
+      status = state.progress.stop ? Finish(*entry, runner, next)
+                                   : Advance(*method, runner, next);
+    }
     if (!status.ok()) return Pause(directory, runner, status, state);
     next.kept_steps = runner.steps();
     NLQ_RETURN_IF_ERROR(Commit(directory, std::move(next), state));

@@ -4,6 +4,8 @@
 #include <cmath>
 
 #include "client/fit/matrix.h"
+#include "client/learn/arrival.h"
+#include "client/learn/trend.h"
 #include "client/statistics.h"
 
 namespace nlq {
@@ -11,16 +13,9 @@ namespace {
 
 // As shares of how far each state typically strays early in an episode.
 constexpr double kFarOut = 0.3;
-constexpr double kHunting = 0.1;      // As about a dead zone, and no farther.
-constexpr double kArrived = 1e-2;     // As good as at the setpoint.
-constexpr double kNegligible = 1e-3;  // Too small to follow.
-constexpr double kStill = 1e-4;       // No movement.
-
-double Median(std::vector<double> values) {
-  const auto middle = values.begin() + (std::ssize(values) - 1) / 2;
-  std::ranges::nth_element(values, middle);
-  return *middle;
-}
+constexpr double kHunting = 0.1;   // As about a dead zone, and no farther.
+constexpr double kArrived = 1e-2;  // As good as at the setpoint.
+constexpr double kStill = 1e-4;    // No movement.
 
 // The episodes that ran their full time, about the setpoint and free of units.
 struct Paths {
@@ -30,13 +25,16 @@ struct Paths {
 };
 
 Paths ScaledPaths(const Description& plant, const RolloutResult& recorded,
-                  int horizon) {
+                  int horizon, const std::vector<bool>& left_out) {
   const int n = plant.n();
   const Vector setpoint = ToVector(plant.setpoint);
   int steps = horizon;
   std::vector<int> whole;
   for (int e = 0; e < recorded.episodes(); ++e) {
-    if (!RanFullTime(recorded.endings[e]) || recorded.steps[e] == 0) continue;
+    if (!RanFullTime(recorded.endings[e]) || recorded.steps[e] == 0 ||
+        left_out[e]) {
+      continue;
+    }
     whole.push_back(e);
     steps = std::min(steps, recorded.steps[e]);
   }
@@ -62,106 +60,6 @@ Paths ScaledPaths(const Description& plant, const RolloutResult& recorded,
   return paths;
 }
 
-// An affine map from a state to the one an eighth of an episode later. Over so
-// many steps a stable loop forgets where it was, however noisy it is, while a
-// limit cycle does not.
-class Trend {
- public:
-  explicit Trend(const std::vector<Matrix>& paths)
-      : lag_(std::max<Index>(1, (paths[0].cols() - 1) / 4)),
-        pairs_(paths[0].cols() - lag_) {
-    Matrix before(paths[0].rows(), pairs_ * std::ssize(paths));
-    Matrix after(before.rows(), before.cols());
-    for (Index e = 0; e < std::ssize(paths); ++e) {
-      before.middleCols(e * pairs_, pairs_) = paths[e].leftCols(pairs_);
-      after.middleCols(e * pairs_, pairs_) = paths[e].rightCols(pairs_);
-    }
-    before.colwise() -= Vector(before.rowwise().mean());
-    after.colwise() -= Vector(after.rowwise().mean());
-    const auto samples = static_cast<double>(before.cols());
-    const Matrix moments = Gram(before.transpose()) / samples;
-    const Vector moves =
-        (moments.diagonal().array() > kNegligible * kNegligible).cast<double>();
-    if (moves.isZero()) return;
-    whiten_ = InverseRoot(moves.asDiagonal() * moments * moves.asDiagonal(),
-                          kNegligible * kNegligible / moments.maxCoeff())
-                  .transpose();
-    colour_ = moments * whiten_.transpose();
-    const Index kept = whiten_.rows();
-    if (kept == 0) return;
-
-    before = whiten_ * before;
-    after = whiten_ * after;
-    map_ = after * before.transpose() / samples;
-    growth_ = SpectralRadius(map_);
-    const Matrix slowest = SlowestMode();
-    const Matrix residuals = slowest * (after - map_ * before);
-    const double unexplained =
-        residuals.squaredNorm() / (slowest * before).squaredNorm();
-    // The fit has used up some of the samples.
-    const double spare = std::max(samples - static_cast<double>(kept + 1), 0.0);
-    if (unexplained > 0) {
-      margin_ = 2 * std::sqrt(unexplained * Overlap(residuals) / spare);
-    }
-  }
-
-  // Rounding leaves a loop that only keeps its size on either side of 1.
-  bool Decays() const { return growth_ + margin_ < 1 - 1e-9; }
-  bool GrowsBy(double factor) const { return growth_ - margin_ > factor; }
-
-  // Where a path will come to rest, if the loop decays.
-  Vector RestOf(const Matrix& path) const {
-    Vector rest = path.rightCols(pairs_).rowwise().mean();
-    if (map_.size() == 0) return rest;
-    // Sums G + G^2 + ... of the latest move, doubling the terms each time.
-    Vector remaining =
-        map_ * (whiten_ * (rest - path.leftCols(pairs_).rowwise().mean()));
-    Matrix power = map_;
-    for (int i = 0; i < kSquarings && power.norm() > 1e-9; ++i) {
-      remaining += power * remaining;
-      power *= power;
-    }
-    return rest + colour_ * remaining;
-  }
-
- private:
-  static constexpr int kSquarings = 40;
-
-  // How many neighbouring pairs say no more than one does: 1 in white noise,
-  // and the whole lag in a slow or cycling loop.
-  double Overlap(const Matrix& residuals) const {
-    double overlap = 1;
-    for (Index shift = 1; shift < lag_ && shift < residuals.cols();
-         shift *= 2) {
-      const Index count = residuals.cols() - shift;
-      const double correlation = residuals.leftCols(count)
-                                     .cwiseProduct(residuals.rightCols(count))
-                                     .sum() /
-                                 residuals.squaredNorm();
-      overlap += 2 * std::abs(correlation) * static_cast<double>(shift);
-    }
-    return std::min(overlap, static_cast<double>(lag_));
-  }
-
-  // A high power of the map, which leaves only its slowest mode.
-  Matrix SlowestMode() const {
-    Matrix power = map_;
-    for (int i = 0; i < kSquarings; ++i) {
-      power.normalize();
-      power *= power;
-    }
-    return power;
-  }
-
-  Index lag_;
-  Index pairs_;
-  Matrix whiten_;  // To the directions that still move, and back.
-  Matrix colour_;
-  Matrix map_;
-  double growth_ = 0;
-  double margin_ = 0;  // Two standard errors of it.
-};
-
 // Whether a path ends far out, and hardly nearer than it was.
 bool Lingers(const Matrix& path) {
   const Index half = (path.cols() + 1) / 2;
@@ -185,6 +83,25 @@ bool Cycles(const Matrix& path) {
          (last - first).cwiseAbs().sum() < 0.03 * last.sum();
 }
 
+// Adds where the paths that still move will come to rest, if they will.
+void FollowTrend(const std::vector<Matrix>& moving, std::vector<Vector>& rests,
+                 Settling& settling) {
+  const Trend trend(moving);
+  if (trend.Decays()) {
+    for (const Matrix& path : moving) rests.push_back(trend.RestOf(path));
+    return;
+  }
+  settling.doubtful = !trend.GrowsBy(1.5);
+  if (trend.GrowsBy(1)) return;
+  for (const Matrix& path : moving) {
+    if (path.cwiseAbs().maxCoeff() < kHunting) {
+      rests.emplace_back(path.rowwise().mean());
+    } else {
+      ++settling.undecided;
+    }
+  }
+}
+
 std::vector<double> Offset(const std::vector<Vector>& rests,
                            const Vector& scale) {
   std::vector<double> offset;
@@ -192,7 +109,8 @@ std::vector<double> Offset(const std::vector<Vector>& rests,
     RunningMean rest;
     for (const Vector& point : rests) rest.Add(point(i));
     const auto [mean, error] = rest.estimate();
-    const bool real = std::abs(mean) > std::max(kNegligible, 3.5 * error);
+    const bool real =
+        std::abs(mean) > std::max(Trend::kNegligible, 3.5 * error);
     offset.push_back(real ? mean * scale(i) : 0);
   }
   return offset;
@@ -202,8 +120,11 @@ std::vector<double> Offset(const std::vector<Vector>& rests,
 
 Settling MeasureSettling(const Description& plant,
                          const RolloutResult& recorded, int horizon) {
-  Settling settling{.episodes = recorded.episodes()};
-  const Paths paths = ScaledPaths(plant, recorded, horizon);
+  const std::vector<bool> at_goal = FindArrivals(plant, recorded, horizon);
+  Settling settling{
+      .episodes = recorded.episodes(),
+      .settled = static_cast<int>(std::ranges::count(at_goal, true))};
+  const Paths paths = ScaledPaths(plant, recorded, horizon, at_goal);
   if (paths.late.empty()) return settling;
   std::vector<double> sizes;
   for (const Matrix& path : paths.late) {
@@ -242,23 +163,8 @@ Settling MeasureSettling(const Description& plant,
   if (arrived > 0 || (cycling > 2 && 2 * cycling > std::ssize(moving))) {
     settling.doubtful |= std::erase_if(moving, Lingers) > 0;
   }
-  if (!moving.empty()) {
-    const Trend trend(moving);
-    if (trend.Decays()) {
-      for (const Matrix& path : moving) rests.push_back(trend.RestOf(path));
-    } else {
-      settling.doubtful = !trend.GrowsBy(1.5);
-      for (const Matrix& path : moving) {
-        if (trend.GrowsBy(1)) break;
-        if (path.cwiseAbs().maxCoeff() < kHunting) {
-          rests.emplace_back(path.rowwise().mean());
-        } else {
-          ++settling.undecided;
-        }
-      }
-    }
-  }
-  settling.settled = static_cast<int>(rests.size());
+  if (!moving.empty()) FollowTrend(moving, rests, settling);
+  settling.settled += static_cast<int>(rests.size());
   settling.offset = Offset(rests, paths.scale);
   return settling;
 }

@@ -9,8 +9,9 @@ namespace nlq {
 
 // What recorded episodes of one policy say about where its loop is heading. An
 // episode settles if it comes to rest, is still decaying, only wanders with
-// the noise, or hunts close to the setpoint. It does not if it ends early,
-// grows, runs away from the others or comes to rest far from them.
+// the noise, hunts close to the setpoint or is ended there by the plant. It
+// does not if it ends early elsewhere, grows, runs away from the others or
+// comes to rest far from them.
 struct Settling {
   int episodes = 0;
   int settled = 0;
@@ -20,7 +21,7 @@ struct Settling {
   // Whether longer episodes might show that more of them settle.
   bool doubtful = false;
   // For each state, how far from the setpoint the settled episodes come to
-  // rest: 0 where that can't be told from 0. Empty if none settled.
+  // rest: 0 where that can't be told from 0. Empty if none does.
   std::vector<double> offset;
 
   double share() const { return static_cast<double>(settled) / episodes; }

@@ -18,22 +18,28 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Description, plant_id, name, states, actions,
                                    max_episodes, accepts_starts, has_rollout)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Stop, success, reason)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Progress, iteration, horizon, start, iterate,
-                                   best, cost, cost_constant, notes, stop,
-                                   start_recording, best_recording)
+                                   best, cost, cost_constant, notes, stop)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Settling, episodes, settled, undecided,
                                    doubtful, offset)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Trial, episodes, recording)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Forecast, of_episodes, of_draws)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Trial, episodes, recording,
+                                                forecast)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Bookmark, progress, iterates, history_bytes,
+                                   kept_steps)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Assessment, start, result, settling)
 // The method's bytes are stored beside the rest, as one binary value.
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunState, command, options, plant, progress,
-                                   iterates, history_bytes, kept_steps,
-                                   cut_steps, pause, finished, assessment)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RunState, command, options,
+                                                plant, progress, iterates,
+                                                history_bytes, kept_steps,
+                                                cut_steps, pause, finished,
+                                                assessment, bookmark)
 
 namespace {
 
 using nlohmann::json;
 
 // Raise it whenever a stored field, or a method's state, changes its meaning.
+// A new field needs only a default.
 constexpr int kFormat = 1;
 constexpr char kDamaged[] = "damaged, or not a checkpoint";
 
@@ -45,6 +51,20 @@ uint64_t Checksum(const std::vector<uint8_t>& run,
 }
 
 }  // namespace
+
+void RaiseBudget(RunState& state, int64_t max_steps) {
+  state.options.max_steps = max_steps;
+  if (!state.bookmark) return;
+  const Bookmark& bookmark = *state.bookmark;
+  state.progress = bookmark.progress;
+  state.iterates = bookmark.iterates;
+  state.history_bytes = bookmark.history_bytes;
+  state.cut_steps += state.kept_steps - bookmark.kept_steps;
+  state.kept_steps = bookmark.kept_steps;
+  state.finished = false;
+  state.assessment.reset();
+  state.bookmark.reset();
+}
 
 std::vector<uint8_t> EncodeCheckpoint(const RunState& state) {
   const std::vector<uint8_t> run = json::to_cbor(json(state));

@@ -12,6 +12,14 @@
 
 namespace nlq {
 
+// Where a run stood before the iteration that its budget cut short.
+struct Bookmark {
+  Progress progress;
+  int iterates = 0;
+  int64_t history_bytes = 0;
+  int64_t kept_steps = 0;
+};
+
 // All of a run between two iterations: what a checkpoint holds.
 struct RunState {
   std::string command;  // For a shell: it repeats the run.
@@ -31,9 +39,14 @@ struct RunState {
 
   bool finished = false;
   std::optional<Assessment> assessment;
+  std::optional<Bookmark> bookmark;  // `method` then stays as it was there.
 
   int64_t plant_steps() const { return kept_steps + cut_steps; }
 };
+
+// Goes back to the bookmark, if there is one, so that the run can use the
+// steps.
+void RaiseBudget(RunState& state, int64_t max_steps);
 
 std::vector<uint8_t> EncodeCheckpoint(const RunState& state);
 absl::StatusOr<RunState> DecodeCheckpoint(const std::string& bytes);

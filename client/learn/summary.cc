@@ -11,36 +11,42 @@
 namespace nlq {
 namespace {
 
-std::string Cost(const RolloutResult& episodes, int horizon) {
-  const std::string over = absl::StrCat(WithCommas(episodes.episodes()),
-                                        " episodes of ", horizon, " steps");
-  const std::optional<Estimate> cost = WholeCost(episodes);
+std::string Cost(const Trial& trial) {
+  constexpr int kEnoughEpisodes = 30;
+  const RolloutResult& episodes = trial.episodes;
+  const std::string over =
+      absl::StrCat(WithCommas(episodes.episodes()), " episodes of ",
+                   trial.recording.horizon, " steps");
+  const std::optional<Estimate> cost = trial.Cost();
   const std::string mean = cost ? WithError(*cost) : "undefined";
-  const int early = CountEndedEarly(episodes);
-  if (early == 0) return absl::StrCat(mean, " over ", over);
-  return absl::StrCat(mean, ", leaving out the ", WithCommas(early), " of ",
-                      over, " that ended early or diverged",
-                      episodes.failure.empty() ? "" : ": ", episodes.failure);
+  if (const int early = CountEndedEarly(episodes); early > 0) {
+    return absl::StrCat(mean, ", leaving out the ", WithCommas(early), " of ",
+                        over, " that ended early or diverged",
+                        episodes.failure.empty() ? "" : ": ", episodes.failure);
+  }
+  if (trial.SharpCost()) {
+    return absl::StrCat(mean, " over ", over, ", and ",
+                        WithCommas(std::ssize(trial.forecast.of_draws)),
+                        " more starts on the model");
+  }
+  return absl::StrCat(mean, " over ", over,
+                      episodes.episodes() < kEnoughEpisodes
+                          ? ", which is rough; nlq evaluate runs more"
+                          : "");
 }
 
 std::string Gain(const Assessment& assessment, const Progress& progress) {
   if (progress.best == progress.start) return "none: the result is the start";
   const RolloutResult& start = assessment.start.episodes;
   const RolloutResult& result = assessment.result.episodes;
-  if (start.episodes() == 0) return "not measured, for lack of steps";
-  if (CountEndedEarly(start) + CountEndedEarly(result) > 0) {
+  const std::optional<Estimate> before = assessment.start.Cost();
+  if (!before || CountEndedEarly(start) + CountEndedEarly(result) > 0) {
     return absl::StrCat(CountEndedEarly(result), " of ", result.episodes(),
                         " episodes end early, against the start's ",
                         CountEndedEarly(start), " of ", start.episodes());
   }
-  RunningMean saving;
-  RunningMean paired;
-  for (int e = 0; e < std::min(start.episodes(), result.episodes()); ++e) {
-    saving.Add(start.costs[e] - result.costs[e]);
-    paired.Add(start.costs[e] - progress.cost_constant);
-  }
-  const auto [mean, error] = saving.estimate();
-  const double percent = 100 / std::abs(paired.estimate().mean);
+  const auto [mean, error] = assessment.Saving();
+  const double percent = 100 / std::abs(before->mean - progress.cost_constant);
   return absl::StrCat(
       std::isfinite(percent)
           ? "(" + WithError({std::abs(mean) * percent, error * percent}) + ")%"
@@ -74,8 +80,7 @@ std::vector<SummaryLine> Summarise(const RunState& state) {
                                         : state.pause}};
   if (state.assessment) {
     const Settling& settling = state.assessment->settling;
-    lines.push_back(
-        {"cost", Cost(state.assessment->result.episodes, progress.horizon)});
+    lines.push_back({"cost", Cost(state.assessment->result)});
     lines.push_back({"gain over start", Gain(*state.assessment, progress)});
     lines.push_back(
         {"episodes that settle",
@@ -84,7 +89,7 @@ std::vector<SummaryLine> Summarise(const RunState& state) {
                          settling.undecided > 0
                              ? "; others neither decay nor grow measurably"
                              : "")});
-    if (settling.settled > 0) {
+    if (!settling.offset.empty()) {
       lines.push_back(
           {"steady-state offset", Offset(settling.offset, state.plant)});
     }
@@ -98,15 +103,21 @@ std::vector<SummaryLine> Summarise(const RunState& state) {
                                     : "not measured yet"});
   }
   lines.push_back({"plant steps", WithCommas(state.plant_steps())});
-  for (const std::string& note : progress.notes)
+  for (const std::string& note : progress.notes) {
     lines.push_back({"note", note});
+  }
+  if (state.bookmark) {
+    lines.push_back(
+        {"note", "to go on, add --resume and a larger --max-steps"});
+  }
   return lines;
 }
 
 std::string WithCommas(int64_t count) {
   std::string digits = std::to_string(count);
-  for (auto at = std::ssize(digits) - 3; at > 0; at -= 3)
+  for (auto at = std::ssize(digits) - 3; at > 0; at -= 3) {
     digits.insert(at, ",");
+  }
   return digits;
 }
 

@@ -109,7 +109,7 @@ json Behaviour(const Description& plant, const Trial& trial) {
   const RolloutResult& episodes = trial.episodes;
   if (episodes.episodes() == 0) return nullptr;
   const Response response = MeasureResponse(plant, trial.recording);
-  const std::optional<Estimate> cost = WholeCost(episodes);
+  const std::optional<Estimate> cost = trial.Cost();
   json peaks = json::array();
   for (int j = 0; j < std::min(plant.p(), 64); ++j) {
     peaks.push_back({Text(plant.actions[j]), Rounded(response.peak_action[j])});
@@ -136,8 +136,9 @@ json Gains(const Description& plant, const Policy& policy, int numbers) {
   json gains = {{"whole", rows == features && columns == plant.p()},
                 {"actions", json::array()},
                 {"rows", json::array()}};
-  for (int j = 0; j < columns; ++j)
+  for (int j = 0; j < columns; ++j) {
     gains["actions"].push_back(Text(plant.actions[j]));
+  }
   for (int i = 0; i < rows; ++i) {
     const bool is_state = i < plant.n();
     json row = {is_state ? "K1" : "K2",

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <limits>
 
+#include "client/learn/arrival.h"
+
 namespace nlq {
 namespace {
 
@@ -24,7 +26,9 @@ int SettlingSteps(const Description& plant, const Recording& recording,
   const double band = kSettledBand * kSettledBand * std::ranges::max(squares);
   auto steps = static_cast<int>(squares.size());
   while (steps > 0 && squares[steps - 1] <= band) --steps;
-  return steps < std::ssize(squares) ? steps : kNever;
+  if (steps < std::ssize(squares)) return steps;
+  return Arrived(recording.episodes, episode, recording.horizon) ? steps - 1
+                                                                 : kNever;
 }
 
 std::optional<int> MedianSettlingSteps(const Description& plant,

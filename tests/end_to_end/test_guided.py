@@ -4,7 +4,7 @@ import os
 
 import pytest
 from programs import EXAMPLES, ROOT, nlq_json
-from runs import gains, learn, policy
+from runs import gains, history, learn, policy
 
 
 def gap(server, name, out):
@@ -22,6 +22,15 @@ def test_stops_by_itself_near_the_best_cost(serve, tmp_path, name):
     assert "converged" in learn(server, tmp_path / "run").stdout
     assert policy(tmp_path / "run")["plant_steps"] < 100_000
     assert gap(server, name, tmp_path / "run") < 1e-3
+
+
+def test_the_cost_shown_is_near_the_truth_though_rare_starts_decide_it(serve, tmp_path):
+    server = serve("cartpole")
+    summary = learn(server, tmp_path).stdout
+    shown = history(tmp_path)[-1]
+    truth = nlq_json("evaluate", server.address, tmp_path / "policy.json", "--episodes", 50_000)
+    assert abs(shown["cost"] - truth["mean_cost"]) < 3 * shown["standard_error"] < 20
+    assert f"{shown['cost']:.1f} ± " in summary
 
 
 def test_noisy_sensors(serve, tmp_path):

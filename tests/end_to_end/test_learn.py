@@ -7,10 +7,12 @@ import shlex
 import subprocess
 
 import pytest
-from programs import BIN, nlq, nlq_json
+from faulty import FaultyServer
+from programs import BIN, ROOT, nlq, nlq_json
 from runs import files, gains, history, learn, learning, policy
 
 SHORT = ["--method", "two-point", "--iterations", 5]
+METHODS = ["guided", "lqr", "paper", "two-point"]
 SCALAR = "{A: [[1.2]], B: [[1]], Q: 1, R: 1, horizon: 30, initial_state: {box: 1}}"
 
 
@@ -31,6 +33,15 @@ def test_lqr_gives_the_riccati_gain(serve, tmp_path):
     value = (1.44 + math.sqrt(1.44**2 + 4)) / 2
     assert gains(policy(tmp_path / "run")) == pytest.approx([1.2 * value / (1 + value)], 1e-7)
     assert "100% of" in done.stdout
+
+
+def test_lqr_is_set_against_a_given_start_and_kept_even_if_worse(serve, tmp_path):
+    server, best = serve("pendulum"), ROOT / "tests/bench/steps/best/pendulum.json"
+    learn(server, tmp_path / "plain", "--method", "lqr")
+    done = learn(server, tmp_path / "run", "--method", "lqr", "--start", best)
+    assert "higher cost" in done.stdout
+    start, *_, result = history(tmp_path / "run")
+    assert gains(start) == gains(json.loads(best.read_text())) != gains(result)
 
 
 def test_a_plant_that_cant_be_stabilised_exits_1_with_no_policy(serve, tmp_path):
@@ -84,18 +95,7 @@ def test_a_seed_gives_one_policy_over_step_and_rollout(serve, tmp_path):
 def test_given_settings_are_used_as_they_are(serve, tmp_path):
     """With one step an episode costs 1 + k^2, whose two-point slope is 2k at any radius."""
     server = serve("{A: [[0]], B: [[1]], Q: 1, R: 1, initial_state: {sphere: 1}}")
-    flags = [
-        "--rollouts",
-        3,
-        "--radius",
-        0.2,
-        "--step-size",
-        0.1,
-        "--iterations",
-        3,
-        "--horizon",
-        1,
-    ]
+    flags = shlex.split("--rollouts 3 --radius 0.2 --step-size 0.1 --iterations 3 --horizon 1")
     start = write_start(tmp_path, K1=[[0.5]])
     learn(server, tmp_path / "run", "--method", "two-point", "--start", start, *flags)
     iterates = [line["K1"][0][0] for line in history(tmp_path / "run")[:-1]]
@@ -156,6 +156,24 @@ def test_a_start_moves_onto_a_new_basis(serve, tmp_path):
     assert "'x0 ^ 3', which --basis lacks" in done.stderr
 
 
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("term", ["sqrt(x0)", "log(-1 - x0^2)", "sqrt(0.7 - x0)"])
+def test_a_basis_that_isnt_finite_is_named(serve, tmp_path, method, term):
+    flags = ["--method", method, "--start", write_start(tmp_path, K1=[[0.8]]), "--basis", term]
+    done = learn(serve(SCALAR), tmp_path / "run", *flags, status=1)
+    assert f"'{term}' is not finite" in done.stderr
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_reaching_a_goal_is_no_failure(tmp_path, method):
+    with FaultyServer(tmp_path) as server:
+        server.misbehave("goal", action_min=[], action_max=[], basis=[], horizon=30)
+        flags = ["--iterations", 2, "--rollouts", 8] if method in ("paper", "two-point") else []
+        done = learn(server, tmp_path / "run", "--method", method, *flags)
+    assert "reaching its goal" in done.stdout
+    assert "100% of" in done.stdout
+
+
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
@@ -166,6 +184,7 @@ def test_a_start_moves_onto_a_new_basis(serve, tmp_path):
         ("--basis sin(nothing)", "nothing"),
         ("--start missing.json", "missing.json"),
         ("--horizon 2e9", "--horizon"),
+        ("--method lqr --horizon 1e7", "too long to record"),
         ("--resume --overwrite", "one or the other"),
     ],
 )
@@ -183,7 +202,7 @@ def test_an_earlier_run_is_replaced_only_when_asked(serve, tmp_path):
     learn(server, out, "--overwrite", "--basis", "(", status=2)
     assert files(out) == before
     learn(server, out, "--method", "lqr", "--overwrite", "--start", out / "policy.json")
-    assert len(history(out)) == 2
+    assert len(history(out)) <= 3
 
 
 def test_two_runs_cant_share_a_directory(serve, tmp_path):

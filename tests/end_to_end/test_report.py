@@ -4,8 +4,9 @@ import shlex
 import shutil
 
 import pytest
+from certificates import make_certificates
 from programs import nlq
-from runs import gains, history, learn, policy
+from runs import files, gains, history, learn, policy
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
@@ -87,6 +88,19 @@ def test_the_page_shows_the_run(serve, tmp_path, show):
     first = policy(out)
     nlq(*shlex.split(text(page, "#command"))[1:], "--overwrite")
     assert policy(out) == first
+
+
+def test_the_command_reaches_a_guarded_server_and_holds_no_secret(serve, tmp_path, show):
+    make_certificates(tmp_path)
+    (tmp_path / "token").write_text("open-sesame-open-sesame")
+    access = ["--token-file", "token", "--tls-ca", "ca.pem"]
+    identity = ["--tls-cert", "server.pem", "--tls-key", "server.key"]
+    server = serve("paper3", *identity, "--token-file", "token", cwd=tmp_path)
+    learn(server, "run", "--method", "lqr", *access, "--tls-name", "plant.test", cwd=tmp_path)
+    assert not any(b"sesame" in content for content in files(tmp_path / "run").values())
+    command = text(show(tmp_path / "run/report.html"), "#command")
+    assert "--tls-name plant.test" in command
+    nlq(*shlex.split(command)[1:], "--overwrite", cwd=tmp_path)
 
 
 def test_64_states_are_paged(serve, tmp_path, show):

@@ -1,5 +1,6 @@
 import itertools
 import os
+import re
 import resource
 import signal
 
@@ -90,6 +91,30 @@ def test_resuming_a_finished_run_takes_no_steps(serve, unbroken):
     assert "finished 120 iterations" in learn(server, unbroken, "--resume").stdout
     assert server.stop() == 0
     assert files(unbroken) == before
+
+
+@pytest.mark.parametrize("method", ["guided", "lqr", "two-point"])
+@pytest.mark.parametrize("budget", [20, 300, 2500])
+def test_a_larger_budget_takes_a_run_to_its_end(serve, tmp_path, method, budget):
+    server, more = serve(PLANT), ["--resume", "--max-steps", 10**7]
+    learn(server, tmp_path, "--method", method, "--max-steps", budget, status=None)
+    summary = learn(server, tmp_path, *more).stdout
+    assert re.search("converged|solved|finished 200", summary)
+    assert "100% of" in summary
+    assert "--max-steps" not in summary
+    counts = [line["plant_steps"] for line in history(tmp_path)]
+    assert counts == sorted(counts)
+    assert counts[-1] == policy(tmp_path)["plant_steps"] == server.stop()
+
+
+def test_a_raised_budget_is_a_budget_too(serve, tmp_path):
+    server = serve(PLANT)
+    assert "larger --max-steps" in learn(server, tmp_path, *FLAGS, "--max-steps", 10**5).stdout
+    first = history(tmp_path)
+    assert "larger" in learn(server, tmp_path, "--resume", "--max-steps", 10**4, status=2).stderr
+    learn(server, tmp_path, "--resume", "--max-steps", 3 * 10**5)
+    assert history(tmp_path)[: len(first) - 2] == first[:-2]
+    assert 2 * 10**5 < policy(tmp_path)["plant_steps"] == server.stop() <= 3 * 10**5
 
 
 def test_a_changed_plant_or_option_is_refused(serve, unbroken):

@@ -2,8 +2,12 @@
 
 #include <gmock/gmock.h>
 
+#include <cmath>
+
+#include "client/learn/arrival.h"
 #include "client/learn/comparison.h"
 #include "common/random.h"
+#include "tests/client/guided/altered_plant.h"
 #include "tests/support/plants.h"
 
 namespace nlq {
@@ -95,17 +99,19 @@ INSTANTIATE_TEST_SUITE_P(
 // So many noisy states that a fit to a few episodes finds modes by chance.
 TEST(Assessment, JudgesManyNoisyStates) {
   constexpr int kStates = 128;
-  for (const double first : {0.6, 1.02}) {
+  for (const auto& [first, horizon] :
+       {std::pair(0.6, 200), {1.02, 200}, {0.6, 40}, {1.1, 40}}) {
     std::string next = absl::StrCat(first, "*x0 + u");
     for (int i = 1; i < kStates; ++i) absl::StrAppend(&next, ", 0.6*x", i);
-    const auto plant = MakePlant(
-        absl::StrCat("{actions: [u], Q: 1, R: 1, horizon: 200, noise_std: "
-                     "0.05, initial_state: {box: 1}, next: [",
-                     next, "]}"));
+    const auto plant =
+        MakePlant(absl::StrCat("{actions: [u], Q: 1, R: 1, horizon: ", horizon,
+                               ", noise_std: "
+                               "0.05, initial_state: {box: 1}, next: [",
+                               next, "]}"));
     const Policy open{.gains = std::vector<double>(kStates)};
     const Outcome outcome = AssessRun(*plant, open, open);
     EXPECT_EQ(outcome.assessment.value().settling.MostSettle(), first < 1);
-    EXPECT_EQ(outcome.steps, 8 * 201);
+    EXPECT_EQ(outcome.steps, 8 * (horizon + 1));
   }
 }
 
@@ -143,6 +149,57 @@ TEST(Assessment, PrefersSettlingToALowerCost) {
   EXPECT_THAT(kept.notes.at(0), HasSubstr("horizon is too short"));
 }
 
+TEST(Assessment, TellsAGoalFromALimit) {
+  const auto succeeds = [](double pole, bool (*ends)(testing::Values)) {
+    const auto plant = testing::Alter(
+        absl::StrCat("{A: ", pole,
+                     ", B: 1, Q: 1, R: 1, horizon: 50, setpoint: 5, "
+                     "initial_state: {box: 1}}"),
+        {.terminates = ends, .start = {6}});
+    const Policy open{.gains = {0}};
+    return AssessRun(*plant, open, open).progress.stop.value().success;
+  };
+  EXPECT_TRUE(succeeds(0.8, [](auto x) { return std::abs(x[0] - 5) < 0.1; }));
+  EXPECT_FALSE(succeeds(3, [](auto x) { return std::abs(x[0] - 5) > 4; }));
+  EXPECT_FALSE(succeeds(-0.8, [](auto x) { return x[0] < 4.9; }));
+}
+
+TEST(Assessment, ALimitNearTheSetpointIsNoGoal) {
+  const std::string text =
+      "{A: -0.2, B: 1, Q: 1, R: 1, horizon: 50, initial_state: {box: 1}";
+  for (const auto& plant :
+       {MakePlant(text + ", state_limit: {min: -0.02}}"),
+        testing::Alter(text + "}",
+                       {.terminates = [](auto x) { return x[0] < -0.02; }})}) {
+    EpisodeRunner runner(*plant);
+    const RolloutResult result = Must(
+        RunPolicy(runner, {.gains = {0}}, EpisodeSeeds(1, 0, 100), 50, true));
+    EXPECT_GT(CountEndedEarly(result), 80);
+    EXPECT_EQ(CountArrivals(result, 50), 0);
+  }
+}
+
+// Costs are x^4 for a standard normal x, whose mean is 3.
+TEST(Forecast, IsUnbiasedThoughTheModelIsWrong) {
+  RunningMean estimates;
+  for (uint64_t seed = 0; seed < 300; ++seed) {
+    std::vector<double> starts(2008);
+    FillNormal(seed, starts);
+    std::vector<double> costs;
+    Forecast forecast;
+    for (const double x : starts) {
+      const bool run = costs.size() < 8;
+      (run ? forecast.of_episodes : forecast.of_draws)
+          .push_back(0.9 * std::pow(x, 4) + 7);
+      if (run) costs.push_back(std::pow(x, 4));
+    }
+    estimates.Add(forecast.Sharpen(costs).value().mean);
+  }
+  EXPECT_NEAR(estimates.estimate().mean, 3, 0.1);
+  EXPECT_LT(estimates.variance(), 96.0 / 8 / 20);
+  EXPECT_FALSE((Forecast{{3, 2, 1}, {1, 2, 3}}).Sharpen({{1.0, 2.0, 3.0}}));
+}
+
 TEST(Assessment, ShrinksToTheBudget) {
   const auto plant = MakePlant(kScalar);
   for (const int budget : {0, 50, 100, 200}) {
@@ -152,25 +209,6 @@ TEST(Assessment, ShrinksToTheBudget) {
     EXPECT_EQ(outcome.assessment.has_value(), budget >= 100);
     EXPECT_TRUE(outcome.progress.stop.value().success);
   }
-}
-
-TEST(Assessment, PaysNothingForEpisodesThatAMethodRecorded) {
-  const auto plant = MakePlant(kScalar);
-  EpisodeRunner runner(*plant);
-  const auto record = [&](const Policy& policy) {
-    const std::vector<uint64_t> seeds = EpisodeSeeds(3, 0, 10);
-    return Recording{policy, 20, seeds,
-                     Must(RunPolicy(runner, policy, seeds, 20, true))};
-  };
-  Progress progress{.horizon = 20,
-                    .start = Policy{.gains = {0.2}},
-                    .best = Policy{.gains = {0.1}},
-                    .stop = Stop(),
-                    .start_recording = record({.gains = {0.2}}),
-                    .best_recording = record({.gains = {0.1}})};
-  const int64_t spent = runner.steps();
-  EXPECT_EQ(Must(Assess(runner, 1, progress)).value().settling.settled, 10);
-  EXPECT_EQ(runner.steps(), spent);
 }
 
 }  // namespace
