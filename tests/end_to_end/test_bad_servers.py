@@ -8,7 +8,7 @@ from faulty import FaultyServer
 from programs import nlq
 from runs import gains, policy
 
-LEARN = "learn --out run --overwrite --max-steps 1500 --method"
+LEARN = "learn --out run --overwrite --max-steps 3000 --method"
 COMMANDS = [
     *(f"{LEARN} {method}" for method in ("guided", "lqr", "paper", "two-point")),
     f"{LEARN} two-point --start p.json",
@@ -46,7 +46,7 @@ def test_wrong_sizes_and_counts_are_errors(server, attempt, faults):
         assert "the server broke the protocol" in attempt(command, 1).stderr
 
 
-@pytest.mark.parametrize("faults", ["nan-start", "infinite-state only-step", "nan-cost", "breaks"])
+@pytest.mark.parametrize("faults", ["nan-start", "nan-state only-step", "nan-cost", "breaks"])
 def test_episodes_that_are_all_unsound_are_no_result(server, attempt, faults):
     server.misbehave(faults, horizon=10, name=ESCAPE)
     for command in COMMANDS[:-1]:

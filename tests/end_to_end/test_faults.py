@@ -95,8 +95,8 @@ def test_a_restart_changes_nothing(serve, tmp_path, address, unbroken, via, how)
     assert history(tmp_path) == history(unbroken)
 
 
-def test_a_server_that_stays_away_leaves_the_run_resumable(serve, tmp_path, unbroken):
-    server = serve(PLANT)
+def test_a_server_that_stays_away_leaves_the_run_resumable(serve, tmp_path, address, unbroken):
+    server = serve(PLANT, listen=address)
     with learning(server, tmp_path, *FLAGS, "--retry-for", 0.5, lines=10) as run:
         server.process.kill()
         status, errors = ending(run)
@@ -127,7 +127,8 @@ def test_a_changed_plant_stops_the_run(serve, tmp_path, address, other):
         successor = restart(serve, server, run, other)
         status, errors = ending(run)
     assert status == 1
-    assert "the plant has changed" in errors
+    # Which it says depends on whether a call was under way.
+    assert "the plant has changed" in errors or "a different plant" in errors
     assert successor.stop() == 0
 
 
@@ -158,8 +159,8 @@ def test_a_slow_server_is_not_taken_for_frozen(serve, tmp_path):
 
 
 @pytest.mark.parametrize("how", [signal.SIGSTOP, signal.SIGKILL])
-def test_ctrl_c_does_not_wait_for_a_server(serve, tmp_path, how):
-    server = serve(PLANT)
+def test_ctrl_c_does_not_wait_for_a_server(serve, tmp_path, address, how):
+    server = serve(PLANT, listen=address)
     flags = ["--frozen-after", 0, "--retry-for", 600]
     with learning(server, tmp_path, *FLAGS, *flags, lines=10) as run:
         server.process.send_signal(how)

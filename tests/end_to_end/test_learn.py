@@ -145,6 +145,12 @@ def test_a_policy_that_doesnt_settle_exits_1(serve, tmp_path):
     assert " 0% of" in done.stdout
 
 
+def test_a_start_that_diverges_exits_1_on_any_budget(serve, tmp_path):
+    flags = ["--start", write_start(tmp_path, K1=[[-9]]), "--radius", 1, "--step-size", 1]
+    done = learn(serve(SCALAR), tmp_path / "run", *SHORT, *flags, "--max-steps", 70, status=1)
+    assert "diverge" in done.stderr
+
+
 def test_a_start_moves_onto_a_new_basis(serve, tmp_path):
     server, out = serve(SCALAR), tmp_path / "run"
     start = write_start(tmp_path, K1=[[0.8]], K2=[[0.01]], basis=["x0 ^ 3"])
@@ -226,10 +232,8 @@ def test_a_terminal_gets_one_line_that_is_redrawn(serve, tmp_path):
     assert "\n" not in shown
 
 
-def test_no_server_leaves_no_directory(serve, tmp_path):
-    server = serve(SCALAR)
-    server.stop()
-    nlq("learn", server.address, "--out", tmp_path / "run", status=1)
+def test_no_server_leaves_no_directory(tmp_path):
+    nlq("learn", f"unix:{tmp_path}/absent", "--wait", 0.2, "--out", tmp_path / "run", status=1)
     assert not (tmp_path / "run").exists()
 
 
