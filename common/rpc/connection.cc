@@ -3,11 +3,11 @@
 #include <grpcpp/channel.h>
 
 #include <atomic>
-#include <cmath>
 
 #include "common/message_size.h"
 #include "common/rpc/call.h"
 #include "common/rpc/channel.h"
+#include "common/rpc/endings.h"
 #include "common/rpc/wire.h"
 #include "nlq/v1/plant.grpc.pb.h"
 
@@ -215,12 +215,7 @@ class GrpcConnection final : public Connection {
     NLQ_ASSIGN_OR_RETURN(RolloutResult result,
                          as_one_call ? CallRollout(request, cancelled)
                                      : Plant::Rollout(request, cancelled));
-    // A server may send NaN without calling it divergence. No learner may take
-    // that for the cost of a whole episode.
-    for (int e = 0; e < result.episodes(); ++e) {
-      if (std::isfinite(result.costs[e])) continue;
-      result.endings[e] = std::max(result.endings[e], Ending::kDiverged);
-    }
+    CorrectEndings(description_, request.start.horizon, result);
     return result;
   }
 

@@ -4,6 +4,8 @@
 #include <type_traits>
 #include <utility>
 
+#include "common/text.h"
+
 namespace nlq {
 namespace {
 
@@ -37,6 +39,12 @@ void Copy(const Values& values, RepeatedField<Value>* field) {
     std::ranges::transform(
         values, to, [](auto value) { return static_cast<Value>(value); });
   }
+}
+
+// It ends up in errors and checkpoints, so a long one is cut.
+std::string ReadFailure(const std::string& text) {
+  constexpr size_t kMostBytes = 2000;
+  return Printable(text.substr(0, kMostBytes));
 }
 
 absl::StatusOr<Ending> ReadEnding(int value) {
@@ -189,7 +197,8 @@ absl::Status FromWire(const v1::StepResponse& message, int horizon,
   if (!message.endings().empty()) {
     NLQ_RETURN_IF_ERROR(ReadEndings(message, observation));
   }
-  if (!message.failure().empty()) observation.failure = message.failure();
+  if (!message.failure().empty())
+    observation.failure = ReadFailure(message.failure());
   if (observation.time >= horizon && observation.running > 0) {
     return BadInput("endings: ", observation.running,
                     " episodes go on past the horizon of ", horizon);
@@ -230,7 +239,7 @@ absl::StatusOr<RolloutResult> FromWire(const v1::RolloutResponse& message,
       .states = ToVector(message.states()),
       .actions = ToVector(message.actions()),
       .step_costs = ToVector(message.step_costs()),
-      .failure = message.failure()};
+      .failure = ReadFailure(message.failure())};
   for (int e = 0; e < result.episodes(); ++e) {
     const int ending = message.endings(e);
     if (ending <= v1::ENDING_RUNNING || ending > v1::Ending_MAX ||

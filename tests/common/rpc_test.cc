@@ -1,13 +1,32 @@
 #include <gtest/gtest.h>
 
 #include <atomic>
+#include <cmath>
 #include <thread>
 
 #include "common/rpc/address.h"
+#include "common/rpc/endings.h"
 #include "common/rpc/watchdog.h"
 
 namespace nlq {
 namespace {
+
+TEST(Endings, ThatAServerGotWrongAreCorrected) {
+  using enum Ending;
+  const Description plant{.states = {"x"}, .actions = {"u"}};
+  RolloutResult result{
+      .costs = {2, 1, 2, 2, 1e308},
+      .endings = std::vector(5, kHorizon),
+      .steps = {2, 1, 2, 2, 2},
+      .states = {1, 1, 1, 1, 1, 0, 1, 1, 1e300, 1, 1, 1, 1, 1, 1},
+      .actions = {0, 0, 0, 0, 0, 0, NAN, 0, 0, 0},
+      .step_costs = std::vector(10, 1.0)};
+  CorrectEndings(plant, 2, result);
+  EXPECT_EQ(result.endings, std::vector({kHorizon, kTruncated, kDiverged,
+                                         kDiverged, kDiverged}));
+  EXPECT_EQ(result.step_costs[4], 1);
+  EXPECT_TRUE(std::isnan(result.step_costs[5]));
+}
 
 TEST(Address, IsLoopbackOnlyIfEveryHostIs) {
   for (const char* address :
