@@ -1,6 +1,7 @@
 # The compiler and libraries from conda-forge, for a build on any Linux.
 channels: [conda-forge]
 dependencies:
+  - binutils
   - cli11
   - cmake
   - eigen

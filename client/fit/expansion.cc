@@ -95,7 +95,8 @@ Nodes Expansion::Add(const Description& plant, const Nodes& z,
     used.push_back(all[k]);
     columns.push_back(k);
   }
-  return graph.Multiply(ToRows(coefficients(Eigen::all, columns)), used);
+  return graph.Multiply(ToRows(coefficients(Eigen::indexing::all, columns)),
+                        used);
 }
 
 ExpansionFit FitExpansion(const ExpansionProblem& problem,

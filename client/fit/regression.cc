@@ -138,8 +138,9 @@ void Regression::Solve(const std::vector<int>& targets) {
 // Sets all that follows from the targets' residuals, and returns those.
 Matrix Regression::Measure(const std::vector<int>& targets) {
   Matrix residuals =
-      targets_(Eigen::all, targets) -
-      Product(columns_, coefficients_(targets, Eigen::all).transpose());
+      targets_(Eigen::indexing::all, targets) -
+      Product(columns_,
+              coefficients_(targets, Eigen::indexing::all).transpose());
   for (Index k = 0; k < residuals.cols(); ++k) {
     Measure(targets[k], residuals.col(k));
   }
@@ -273,8 +274,8 @@ Matrix Regression::Evidence(const Matrix& candidates) const {
       const auto& [columns, weight, gram] = *fit.factor;
       const Vector size = level_size + weight * contrast_size;
       const Vector explained =
-          gram.Whiten(level_overlap(columns, Eigen::all) +
-                      weight * contrast_overlap(columns, Eigen::all))
+          gram.Whiten(level_overlap(columns, Eigen::indexing::all) +
+                      weight * contrast_overlap(columns, Eigen::indexing::all))
               .colwise()
               .squaredNorm();
       const Eigen::ArrayXd rest = size - explained;

@@ -35,7 +35,8 @@ absl::Status CantListen(const std::string& address, const std::string& cause) {
 
 // The system's own words, from among gRPC's many.
 std::string CauseOfFailure() {
-  static const RE2 kSystemError(R"re(os_error"?:"([^"]+)")re");
+  static const RE2 kSystemError(
+      R"re((?:os_error"?:"|address '.*': )([^")]+))re");
   const std::string line = LastGrpcLogLine();
   std::string cause;
   return RE2::PartialMatch(line, kSystemError, &cause)
