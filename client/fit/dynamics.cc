@@ -228,7 +228,7 @@ double DeviancePerRow(const Description& plant,
   ExpansionProblem problem =
       DiscreteProblem(plant, basis, data,
                       Arrange(data, EnoughRows(plant, basis, kSearchRows / 4)));
-  problem.targets = Matrix(problem.targets(Eigen::all, states));
+  problem.targets = Matrix(problem.targets(Eigen::indexing::all, states));
   return FitExpansion(problem, picked).deviance /
          static_cast<double>(problem.targets.rows());
 }
