@@ -128,7 +128,7 @@ def example(program, *command):
 
 
 def test_every_help_has_an_example_that_works(tmp_path):
-    listing = nlq("--help").stdout.split("Subcommands:")[1].split("Example:")[0]
+    listing = nlq("--help").stdout.lower().split("subcommands:")[1].split("example:")[0]
     commands = re.findall(r"^  (\w+)", listing, re.MULTILINE)
     assert {"describe", "evaluate", "bench"} <= set(commands)
     assert example("nlq") == example("nlq", "learn")
