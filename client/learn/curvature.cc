@@ -32,8 +32,12 @@ double Unevenness(const std::vector<Matrix>& episodes, const Matrix& moments) {
   const auto count = static_cast<double>(episodes.size());
   const auto features = static_cast<double>(moments.rows());
   double seen = 0;
-  for (const Matrix& psi : episodes)
-    seen += Gram(psi * whiten).squaredNorm() / features / count;
+  for (const Matrix& psi : episodes) {
+    // Both Gram matrices have the same norm, so the smaller serves.
+    Matrix whitened = Product(psi, whiten);
+    if (whitened.rows() < whitened.cols()) whitened.transposeInPlace();
+    seen += Gram(whitened).squaredNorm() / features / count;
+  }
   // Each episode is part of S, so it looks more usual than a new one will.
   return seen < count ? std::clamp(seen / (1 - seen / count), 1.0, features)
                       : features;

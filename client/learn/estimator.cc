@@ -1,47 +1,59 @@
 #include "client/learn/estimator.h"
 
-#include <Eigen/Core>
 #include <cmath>
 
+#include "client/fit/matrix.h"
 #include "common/random.h"
 
 namespace nlq {
 namespace {
 
-using RowMatrix =
-    Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
-using Flat = Eigen::Map<const Eigen::VectorXd>;
+using Flat = Eigen::Map<const Vector>;
 
-// Sets the seeds and gains of a chunk. Each direction is made alone and in the
-// same buffers, so that its rounding doesn't depend on the chunk.
-void Perturb(const Policy& policy, const GradientRequest& request, int p,
-             Chunk& chunk) {
-  const auto size = static_cast<Eigen::Index>(policy.gains.size());
-  const Eigen::Index features = size / p;
-  const Coordinates& coordinates = request.coordinates;
-  const int per_direction = EpisodesPerDirection(request.estimator);
-  RowMatrix direction(p, features);
-  RowMatrix mixed(p, features);
-  for (size_t e = 0; e < chunk.seeds.size(); ++e) {
-    const int64_t episode = chunk.first + static_cast<int64_t>(e);
-    const bool mirrored = episode % per_direction == 1;
-    chunk.seeds[e] = DeriveSeed(request.seed, episode / per_direction);
-    if (!mirrored || e == 0) {
-      FillNormal(DeriveSeed(request.seed, episode / per_direction, 1),
-                 {direction.data(), policy.gains.size()});
-      direction *= request.radius / direction.norm();
-      if (!coordinates.left.empty()) {
-        using Factor = Eigen::Map<const RowMatrix>;
-        mixed.noalias() =
-            direction * Factor(coordinates.right.data(), features, features);
-        direction.noalias() = Factor(coordinates.left.data(), p, p) * mixed;
-      }
-    }
-    Eigen::Map<Eigen::VectorXd>(&chunk.gains[e * size], size) =
-        Flat(policy.gains.data(), size) +
-        (mirrored ? -1.0 : 1.0) * Flat(direction.data(), size);
+// Makes the seeds and gains of a chunk. Gains lie row by row, so as matrices
+// they, and the factors that act on them, are transposed.
+class Perturber {
+ public:
+  Perturber(const Policy& policy, const GradientRequest& request, int p)
+      : request_(request),
+        gains_(policy.gains.data(), std::ssize(policy.gains)),
+        p_(p) {
+    const auto& [left, right] = request.coordinates;
+    if (left.empty()) return;
+    left_ = FromRows(left, p).transpose();
+    right_ = FromRows(right, gains_.size() / p).transpose();
   }
-}
+
+  void Fill(Chunk& chunk) const {
+    const Index size = gains_.size();
+    const int per_direction = EpisodesPerDirection(request_.estimator);
+    Matrix direction(size / p_, p_);
+    for (size_t e = 0; e < chunk.seeds.size(); ++e) {
+      const int64_t episode = chunk.first + static_cast<int64_t>(e);
+      const bool mirrored = episode % per_direction == 1;
+      chunk.seeds[e] = DeriveSeed(request_.seed, episode / per_direction);
+      if (!mirrored || e == 0) Draw(episode / per_direction, direction);
+      Eigen::Map<Vector>(&chunk.gains[e * size], size) =
+          gains_ + (mirrored ? -1.0 : 1.0) * Flat(direction.data(), size);
+    }
+  }
+
+ private:
+  // Each is made alone, so that its rounding doesn't depend on the chunk.
+  void Draw(int64_t index, Matrix& direction) const {
+    FillNormal(DeriveSeed(request_.seed, index, 1),
+               {direction.data(), static_cast<size_t>(direction.size())});
+    direction *= request_.radius / direction.norm();
+    if (left_.size() > 0)
+      direction = Product(Product(right_, direction), left_);
+  }
+
+  const GradientRequest& request_;
+  Flat gains_;
+  int p_;
+  Matrix left_;
+  Matrix right_;
+};
 
 // Sums the estimator's terms, an episode at a time.
 class GradientSum {
@@ -49,7 +61,7 @@ class GradientSum {
   GradientSum(const Policy& policy, const GradientRequest& request)
       : request_(request),
         gains_(policy.gains.data(), std::ssize(policy.gains)),
-        sum_(Eigen::VectorXd::Zero(gains_.size())),
+        sum_(Vector::Zero(gains_.size())),
         cliffs_(sum_) {}
 
   void Add(const Chunk& chunk, const RolloutResult& result) {
@@ -80,7 +92,7 @@ class GradientSum {
     const double cliff = squared_rises_ > 0
                              ? 3 * std::sqrt(squared_rises_ / whole_pairs_)
                              : request_.tariff.ceiling / 100;
-    const Eigen::VectorXd gradient =
+    const Vector gradient =
         (sum_ + cliff * cliffs_) * static_cast<double>(gains_.size()) /
         (request_.radius * request_.radius * request_.directions);
     const double episodes = static_cast<double>(request_.directions) *
@@ -93,8 +105,8 @@ class GradientSum {
  private:
   const GradientRequest& request_;
   Flat gains_;
-  Eigen::VectorXd sum_;
-  Eigen::VectorXd cliffs_;  // The directions in which episodes get lost.
+  Vector sum_;
+  Vector cliffs_;  // The directions in which episodes get lost.
   double charges_ = 0;
   double lost_ = 0;
   double squared_rises_ = 0;
@@ -108,14 +120,14 @@ class GradientSum {
 absl::StatusOr<GradientEstimate> EstimateGradient(
     EpisodeRunner& runner, const Policy& policy,
     const GradientRequest& request) {
-  const int p = runner.description().p();
+  const Perturber perturber(policy, request, runner.description().p());
   GradientSum sum(policy, request);
   NLQ_RETURN_IF_ERROR(runner.Stream(
       {.episodes = int64_t{request.directions} *
                    EpisodesPerDirection(request.estimator),
        .horizon = request.tariff.horizon,
        .basis = policy.basis},
-      [&](Chunk& chunk) { Perturb(policy, request, p, chunk); },
+      [&](Chunk& chunk) { perturber.Fill(chunk); },
       [&](const Chunk& chunk, const RolloutResult& result) {
         sum.Add(chunk, result);
       }));
