@@ -82,8 +82,9 @@ absl::StatusOr<RunState> ResumedRun(const LearnArguments& arguments,
   if (raised) options.max_steps = state.options.max_steps;
   if (const std::string flag = DifferingFlag(state.options, options);
       !flag.empty()) {
+    const bool lowered = flag == "--max-steps" && state.options.max_steps;
     return BadInput("can't resume with another ", flag,
-                    flag == "--max-steps" ? " unless it is larger" : "",
+                    lowered ? " unless it is larger" : "",
                     "; leave it out. The run began as: ", state.command);
   }
   if (raised && state.finished && !state.bookmark) {
