@@ -46,7 +46,7 @@ def test_wrong_sizes_and_counts_are_errors(server, attempt, faults):
         assert "the server broke the protocol" in attempt(command, 1).stderr
 
 
-@pytest.mark.parametrize("faults", ["nan-start", "nan-state only-step", "nan-cost", "breaks"])
+@pytest.mark.parametrize("faults", ["nan-start", "infinite-state only-step", "nan-cost", "breaks"])
 def test_episodes_that_are_all_unsound_are_no_result(server, attempt, faults):
     server.misbehave(faults, horizon=10, name=ESCAPE)
     for command in COMMANDS[:-1]:
@@ -54,10 +54,12 @@ def test_episodes_that_are_all_unsound_are_no_result(server, attempt, faults):
     assert re.search(r"(\d+) episodes .* \1 ended early", attempt(COMMANDS[-1], 0).stdout)
 
 
-def test_a_few_unsound_episodes_are_counted_and_left_out(server, attempt, tmp_path):
-    server.misbehave("rare nan-state", horizon=10, basis=[])
+@pytest.mark.parametrize("fault", ["nan-state", "huge-state", "huge-cost"])
+def test_a_few_unsound_episodes_are_counted_and_left_out(server, attempt, tmp_path, fault):
+    server.misbehave(f"rare {fault}", horizon=10, basis=[])
     assert "leaving out" in attempt(f"{LEARN} guided", 0).stdout
     assert all(map(math.isfinite, gains(policy(tmp_path / "run"))))
+    assert "nan%" not in attempt(COMMANDS[7], 0).stdout
     assert re.search(r"cost +0\.\d+ .*diverged +4 of", attempt(COMMANDS[5], 1).stdout, re.DOTALL)
 
 
