@@ -47,6 +47,9 @@ std::string Gain(const Assessment& assessment, const Progress& progress) {
   }
   const auto [mean, error] = assessment.Saving();
   const double percent = 100 / std::abs(before->mean - progress.cost_constant);
+  if (std::abs(mean) + error <= 1e-9 * std::abs(before->mean)) {
+    return "none: the two cost the same, to rounding";
+  }
   return absl::StrCat(
       std::isfinite(percent)
           ? "(" + WithError({std::abs(mean) * percent, error * percent}) + ")%"

@@ -44,6 +44,15 @@ def test_lqr_is_set_against_a_given_start_and_kept_even_if_worse(serve, tmp_path
     assert gains(start) == gains(json.loads(best.read_text())) != gains(result)
 
 
+def test_rounding_is_not_reported_as_a_gain(serve, tmp_path):
+    server = serve(SCALAR)
+    learn(server, tmp_path / "first", "--method", "lqr")
+    start = write_start(tmp_path, K1=gains(policy(tmp_path / "first"))[0] * (1 + 1e-8))
+    assert (
+        "to rounding" in learn(server, tmp_path / "run", "--method", "lqr", "--start", start).stdout
+    )
+
+
 def test_a_plant_that_cant_be_stabilised_exits_1_with_no_policy(serve, tmp_path):
     server = serve(SCALAR.replace("B: [[1]]", "B: [[0]]"))
     done = learn(server, tmp_path / "run", "--method", "lqr", status=1)
