@@ -16,13 +16,24 @@ constexpr double kFewestDraws = 256;
 // must not swamp the mean.
 constexpr double kCeiling = 100;
 
+// The likeliest true start behind each row, given the sensors' noise.
+Matrix Unblurred(const Matrix& seen, const Matrix& draws,
+                 const Vector& sensor) {
+  const Eigen::RowVectorXd mean = draws.colwise().mean();
+  const Eigen::ArrayXd spread = ColumnRms(draws.rowwise() - mean);
+  const Vector trust = (spread > sensor.array())
+                           .select(1 - (sensor.array() / spread).square(), 0);
+  return ((seen.rowwise() - mean) * trust.asDiagonal()).rowwise() + mean;
+}
+
 Forecast Foresee(const ModelSimulator& simulator, const Recording& recording,
-                 const Matrix& draws) {
+                 const Matrix& draws, const Vector& sensor) {
   const Matrix gains = ToVector(recording.policy.gains).transpose();
   const Matrix starts =
       StartsOf({.episodes = recording.episodes, .horizon = recording.horizon});
   if (starts.rows() != recording.episodes.episodes()) return {};
-  Vector costs = simulator.Costs(gains, {Above(starts, draws)});
+  Vector costs =
+      simulator.Costs(gains, {Unblurred(Above(starts, draws), draws, sensor)});
   costs = costs.array().isNaN().select(HUGE_VAL, costs);
   const double ceiling = kCeiling * Median(ToRows(costs.cwiseAbs()));
   if (!std::isfinite(ceiling)) return {};
@@ -38,6 +49,7 @@ absl::Status AddGuidedForecasts(const Description& plant,
   const GuidedState state = GuidedStateFromJson(saved);
   NLQ_ASSIGN_OR_RETURN(Model model,
                        BuildModel(plant, state.dynamics, state.data, 0));
+  const Vector sensor = model.noise.sensor;
   // Its own noise would only add to that of the plant's episodes.
   model.noise.process.setZero();
   model.noise.sensor.setZero();
@@ -53,7 +65,7 @@ absl::Status AddGuidedForecasts(const Description& plant,
       draws =
           state.data.starts.topRows(std::min(most, state.data.starts.rows()));
     }
-    trial->forecast = Foresee(simulator, recording, draws);
+    trial->forecast = Foresee(simulator, recording, draws, sensor);
   }
   return absl::OkStatus();
 }

@@ -37,6 +37,7 @@ def test_noisy_sensors(serve, tmp_path):
     server = serve("noisy-sensors")
     learn(server, tmp_path / "run")
     assert gap(server, "noisy-sensors", tmp_path / "run") < 1e-2
+    assert history(tmp_path / "run")[-1]["cost"] == pytest.approx(17.2, abs=3)
 
 
 def test_a_thousand_steps_are_enough_for_the_pendulum(serve, tmp_path):
