@@ -143,8 +143,8 @@ absl::StatusOr<std::unique_ptr<Simulator>> ReadPythonPlant(
   }
   if (!pool.ok()) {
     return Failure(pool.status().message(),
-                   " (the python3 on PATH needs the package nlq_plant: pip "
-                   "install ./server/python)");
+                   " (the python3 on PATH needs the package nlq_plant; see "
+                   "docs/install.md)");
   }
   const Json greeting = Json::parse((*pool)->greeting());
   Variables variables{.outputs = greeting["outputs"],

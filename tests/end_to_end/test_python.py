@@ -167,7 +167,7 @@ def test_a_mistake_is_named(tmp_path, change, keys, cause):
 def test_a_missing_package_or_interpreter_is_named(tmp_path):
     path = write_plant(tmp_path, ECHO)
     (tmp_path / "nlq_plant.py").write_text("raise ModuleNotFoundError('nlq_plant')")
-    for env, cause in [({"PYTHONPATH": tmp_path}, "pip install"), ({"PATH": tmp_path}, "python3")]:
+    for env, cause in [({"PYTHONPATH": tmp_path}, "install.md"), ({"PATH": tmp_path}, "python3")]:
         assert cause in run("nlq-server", path, status=1, env=ENV | env).stderr
 
 

@@ -20,5 +20,5 @@ def __getattr__(name: str) -> Any:
         return getattr(importlib.import_module(".remote_env", __name__), name)
     except ModuleNotFoundError as error:
         raise ModuleNotFoundError(
-            f"{name} needs {error.name}: pip install './server/python[remote]'", name=error.name
+            f"{name} needs {error.name}: pip install grpcio protobuf gymnasium", name=error.name
         ) from error
