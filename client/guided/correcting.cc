@@ -78,21 +78,15 @@ absl::Status TryStep(const Iteration& run, const Landscape& landscape,
                          descent.theta.transpose().replicate(pairs, 1),
                          correction.theta.transpose().replicate(pairs, 1), {},
                          run.Seed(kStep)));
-  RunningMean difference;
-  for (const double sample : found.differences) difference.Add(sample);
-  const auto [surprise, error] = difference.estimate();
-  const double gain =
-      descent.gain - surprise +
-      correction.tilt.slope.mean.dot(descent.theta - correction.theta);
+  const auto [gain, error, holds] =
+      JudgeStep(found, descent.gain + correction.tilt.slope.mean.dot(
+                                          descent.theta - correction.theta));
   const auto settles = [&](const Vector& theta) {
     return Settles(*run.model, landscape.At(theta),
                    {landscape.horizon(), run.ModelSeed()});
   };
   const bool unsettles = !settles(descent.theta) && settles(correction.theta);
-  const bool accepted =
-      !unsettles && (found.lost_first == found.lost_second
-                         ? difference.count() > 1 && gain > -error / 2
-                         : found.lost_first < found.lost_second);
+  const bool accepted = holds && !unsettles;
   const bool short_of_promise = !accepted || gain + error < descent.gain / 3;
   correction.damping =
       short_of_promise ? 3 * correction.damping + 1 : correction.damping / 3;

@@ -12,6 +12,7 @@ namespace {
 
 constexpr Index kChunkNumbers = 1 << 21;  // Recorded at a time.
 constexpr double kSaneCost = 100;         // In the landscape's units.
+constexpr double kClearRise = 3;          // Standard errors.
 
 // Some pairs, as the plant ran them.
 struct Pairs {
@@ -159,6 +160,7 @@ void Sort(const Landscape& landscape, Pairs& pairs, Discrepancy& found) {
     } else {
       pairs.whole.push_back(e);
       found.cost.Add((episodes.costs[e] + episodes.costs[e + 1]) / 2);
+      found.rise.Add(episodes.costs[e] - episodes.costs[e + 1]);
     }
   }
   if (cut.size() > pairs.whole.size()) {
@@ -196,6 +198,21 @@ absl::StatusOr<Discrepancy> MeasureDiscrepancy(
     }
   }
   return found;
+}
+
+StepVerdict JudgeStep(const Discrepancy& found, double gain_on_model) {
+  RunningMean difference;
+  for (const double sample : found.differences) difference.Add(sample);
+  const auto [surprise, error] = difference.estimate();
+  const double gain = gain_on_model - surprise;
+  // That gain rests on the model's gradients, which a chaotic path can spoil,
+  // so the plant's plain costs have a veto.
+  const Estimate rise = found.rise.estimate();
+  if (rise.mean > kClearRise * rise.standard_error) return {gain, error, false};
+  return {gain, error,
+          found.lost_first == found.lost_second
+              ? difference.count() > 1 && gain > -error / 2
+              : found.lost_first < found.lost_second};
 }
 
 }  // namespace nlq

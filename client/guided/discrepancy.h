@@ -28,6 +28,7 @@ struct Discrepancy {
   Matrix path_errors;
   RunningMean excess;  // An episode's cost on the plant less that on the model.
   RunningMean cost;    // On the plant, in its own units.
+  RunningMean rise;    // From the second episode's cost to the first's.
   Settling settling;   // Of the first episodes.
   // The plant's own time limit, if that cut most episodes short.
   std::optional<int> time_limit;
@@ -38,5 +39,13 @@ struct Discrepancy {
 absl::StatusOr<Discrepancy> MeasureDiscrepancy(
     EpisodeRunner& runner, const Landscape& landscape, const Matrix& first,
     const Matrix& second, const Vector& centre, uint64_t seed);
+
+// What such pairs say of a step from the second policy to the first.
+struct StepVerdict {
+  double gain;
+  double standard_error;
+  bool holds;  // Whether the step didn't prove worse on the plant.
+};
+StepVerdict JudgeStep(const Discrepancy& found, double gain_on_model);
 
 }  // namespace nlq

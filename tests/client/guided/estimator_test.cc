@@ -72,6 +72,23 @@ TEST(GuidedGradient, OfAGoodFitIsThePlantsAndFewPairsShowIt) {
   EXPECT_LT(Measure(*plant, landscape, 12).resolution, 1e-6);
 }
 
+TEST(GuidedStep, ThatCostsMoreOnThePlantFailsWhateverTheModelPromised) {
+  const auto plant = MakePlant(kPendulum);
+  const Model model = FittedModel(*plant);
+  const Landscape landscape(model, kPolicy, {kHorizon});
+  const Vector uphill = 0.1 * ModelGradient(landscape).normalized();
+  EpisodeRunner runner(*plant);
+  const auto holds = [&](const Vector& step) {
+    const Matrix steps = step.transpose().replicate(100, 1);
+    return JudgeStep(Must(MeasureDiscrepancy(runner, landscape, steps,
+                                             0 * steps, {}, 1)),
+                     /*gain_on_model=*/1)
+        .holds;
+  };
+  EXPECT_FALSE(holds(uphill));
+  EXPECT_TRUE(holds(-uphill / 10));
+}
+
 class WrongFit : public ::testing::TestWithParam<std::string> {};
 
 TEST_P(WrongFit, LeavesTheEstimateUnbiased) {
