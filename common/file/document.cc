@@ -179,9 +179,22 @@ std::string JoinSurrogates(const std::string& json) {
   return joined.append(json, done);
 }
 
+// libyaml compares each such directive with all before it.
+absl::Status ExpectFewTagDirectives(std::string_view text) {
+  size_t at = 0;
+  for (int seen = 0; seen <= kMaxTagDirectives; ++seen, ++at) {
+    at = text.find("%TAG", at);
+    if (at == std::string_view::npos) return absl::OkStatus();
+  }
+  return BadInput("line ", std::ranges::count(text.substr(0, at), '\n') + 1,
+                  ": more %TAG directives than the limit of ",
+                  kMaxTagDirectives);
+}
+
 }  // namespace
 
 absl::StatusOr<Value> ParseDocument(const std::string& text) {
+  NLQ_RETURN_IF_ERROR(ExpectFewTagDirectives(text));
   // Text pasted from a page has no-break spaces, which look like any other.
   std::string bytes = absl::StrReplaceAll(text, {{"\u00A0", " "}});
   if (bytes.starts_with('{')) bytes = JoinSurrogates(bytes);

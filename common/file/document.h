@@ -14,6 +14,7 @@ namespace nlq {
 
 inline constexpr size_t kMaxFileBytes = 64 << 20;
 inline constexpr int kMaxNesting = 16;
+inline constexpr int kMaxTagDirectives = 100;
 // With every alias written out.
 inline constexpr size_t kMaxDocumentValues = 5'000'000;
 

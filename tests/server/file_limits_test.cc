@@ -89,6 +89,15 @@ TEST(FileLimits, NestingCountsWhatAnAliasBrings) {
               HasSubstr(error));
 }
 
+TEST(FileLimits, TagDirectivesAreFew) {
+  std::string directives;
+  for (int i = 0; i < 100; ++i)
+    absl::StrAppend(&directives, "%TAG !", i, "! a\n");
+  EXPECT_EQ(DocumentError(directives + "--- 1"), "");
+  EXPECT_EQ(DocumentError(directives + "%TAG !b! a\n--- 1"),
+            "line 101: more %TAG directives than the limit of 100");
+}
+
 TEST(FileLimits, AliasesCountAsIfWrittenOut) {
   const std::string error = "with aliases written out";
   // Two outer lists, and 4999 of 1000 values each.
