@@ -113,16 +113,20 @@ def arithmetic_rate(processes):
     )
 
 
+def confined_rate(count):
+    allowed = sorted(os.sched_getaffinity(0))[:count]
+    pin = {"preexec_fn": lambda: os.sched_setaffinity(0, allowed)}
+    with example("cartpole", **pin) as server:
+        return bench(server, BEST / "cartpole.json", **pin)
+
+
 def cores(_):
     table("Cores", "`cartpole` on one", "On two", "Gain", "A plain loop's gain")
-    rates = []
-    for count in (1, 2):
-        allowed = sorted(os.sched_getaffinity(0))[:count]
-        pin = {"preexec_fn": lambda allowed=allowed: os.sched_setaffinity(0, allowed)}
-        with example("cartpole", **pin) as server:
-            rates.append(bench(server, BEST / "cartpole.json", **pin))
-    plain = arithmetic_rate(2) / arithmetic_rate(1)
-    row(*map(rate_text, rates), f"{rates[1] / rates[0]:.2f}", f"{plain:.2f}")
+    # In turns, since the machine drifts by as much as is being measured.
+    turns = [(confined_rate(1), confined_rate(2)) for _ in range(2 * REPEATS + 1)]
+    one, two = map(statistics.median, zip(*turns, strict=True))
+    plain = median_of(lambda: arithmetic_rate(2) / arithmetic_rate(1))
+    row(rate_text(one), rate_text(two), f"{two / one:.2f}", f"{plain:.2f}")
 
 
 def growth(_):
