@@ -37,6 +37,7 @@ constexpr double kPriceOfSafety = 0.4;    // As a share of the tolerance.
 constexpr Index kLagRows = 3000;  // With more, the actuator's lag stands.
 constexpr int kRoughRounds = 4;
 constexpr int kMaxBasisRounds = 6;
+constexpr int kEpisodesToJudge = 100;  // For a gradient and a comparison.
 
 PlanningTask Task(const Iteration& run) {
   return {run.progress.horizon, run.options.tolerance, run.ModelSeed()};
@@ -115,8 +116,7 @@ void Adopt(const Iteration& run, const ModelOptimum& optimum) {
 // Before the policy is handed on, or may be the last that the budget allows.
 void MakeSafe(const Iteration& run) {
   Progress& progress = run.progress;
-  // From here on, the plant itself compares the policy with --start.
-  if (progress.best == run.options.start) Promote(run);
+  if (progress.best == run.options.start) return;
   const std::optional<Policy> lqr = LqrPolicy(*run.model, progress.best->basis);
   if (!lqr || run.state.terminal_share > 0) return;
   progress.iterate = progress.best = Fortify(
@@ -177,7 +177,8 @@ absl::Status BeginModelling(const Iteration& run) {
         Stop{.success = false,
              .reason =
                  "the budget was spent before the plant was identified, so the "
-                 "start is kept; raise --max-steps"};
+                 "start is kept; raise --max-steps",
+             .for_lack_of_steps = true};
     return absl::OkStatus();
   }
   NLQ_ASSIGN_OR_RETURN(Probe probe, std::move(probed));
@@ -222,7 +223,8 @@ absl::Status ContinueModelling(const Iteration& run) {
         Stop{.success = false,
              .reason =
                  "the budget was spent before there was a stable policy; "
-                 "raise --max-steps, or give a policy with --start"};
+                 "raise --max-steps, or give a policy with --start",
+             .for_lack_of_steps = true};
     return absl::OkStatus();
   }
   NLQ_RETURN_IF_ERROR(gathered);
@@ -253,6 +255,11 @@ absl::Status ContinueModelling(const Iteration& run) {
   if (run.options.auto_basis && !state.basis_chosen && (calm || done)) {
     ChooseBasis(run);
   } else if (done) {
+    // Even a fit that was never borne out may have the plant judge its policy.
+    if (run.progress.best == run.options.start &&
+        run.runner.Affordable(run.progress.horizon) >= kEpisodesToJudge) {
+      Promote(run);
+    }
     MakeSafe(run);
     BeginCorrecting(run, *run.progress.best);
   } else if (run.Spendable() < run.runner.steps() / 2) {

@@ -279,9 +279,9 @@ double ModelSimulator::Work() const {
   const Description& plant = model_->plant;
   const Index gains = plant.p() * (plant.n() + std::ssize(basis_));
   const Tapes tapes = Compile(Matrix::Ones(1, gains), false, kGradients);
-  return static_cast<double>(horizon_ *
-                             (tapes.forward.Work() + tapes.backward.Work() +
-                              tapes.accumulate.Work() / kStretch));
+  const size_t step = tapes.forward.Work() + tapes.backward.Work() +
+                      tapes.accumulate.Work() / kStretch;
+  return static_cast<double>(horizon_ * step);
 }
 
 }  // namespace nlq

@@ -28,6 +28,17 @@ TEST(BestPolicy, IsTheUsersStartUntilFreshDataBearTheFitOut) {
   EXPECT_NEAR(progress.best.value().gains[0], 0.7034, 1e-3);
 }
 
+TEST(BestPolicy, IsTheUsersStartIfTheBudgetCantCheckAnother) {
+  const auto plant =
+      MakePlant(ExampleText("pendulum") +
+                "replayable: false\nmeasurement_noise_std: 0.05");
+  const Policy start =
+      LearnGuided(*MakePlant(ExampleText("pendulum"))).policy();
+  EXPECT_EQ(LearnGuided(*plant, {.seed = 2, .max_steps = 300, .start = start})
+                .policy(),
+            start);
+}
+
 TEST(BestPolicy, IsTheCheapestIfNoneSettles) {
   // The actuator has no effect near 0, so every policy hunts.
   const auto plant = MakePlant(R"(
