@@ -90,6 +90,10 @@ absl::StatusOr<RunState> ResumedRun(const LearnArguments& arguments,
   if (raised && state.finished && !state.bookmark) {
     std::cerr << "this run has finished and can't use more steps; to refine "
                  "its policy, give that to a new run as --start\n";
+  } else if (raised && budget < LeastUsefulBudget(state)) {
+    return BadInput("--max-steps must be at least ", LeastUsefulBudget(state),
+                    " to get further, since the iteration that the budget cut "
+                    "is repeated");
   } else if (raised) {
     RaiseBudget(state, budget);
     absl::StrAppend(&state.command, "; ",

@@ -117,7 +117,7 @@ int BurstLength(const Description& plant, const Probe& probe) {
 absl::Status OutOfBudget(const EpisodeRunner& runner, Index unknowns) {
   return Failure(
       "the budget was spent before the plant was identified, so there is no "
-      "stable policy; raise --max-steps to at least ",
+      "stable policy; raise --max-steps by at least ",
       2 * runner.steps() + 20 * unknowns);
 }
 

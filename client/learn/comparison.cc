@@ -21,10 +21,8 @@ Tariff Tariff::From(const RolloutResult& reference, int horizon) {
 }
 
 bool Tariff::Lost(const RolloutResult& result, int episode) const {
-  const Ending ending = result.endings[episode];
-  const bool whole =
-      RanFullTime(ending) || (has_goal && ending == Ending::kTerminated);
-  return !whole || !(result.costs[episode] <= ceiling);
+  return !RanFullTime(result.endings[episode]) ||
+         !(result.costs[episode] <= ceiling);
 }
 
 int Tariff::CountLost(const RolloutResult& result) const {
@@ -102,23 +100,33 @@ absl::StatusOr<RolloutResult> RunPolicy(EpisodeRunner& runner,
   return result;
 }
 
+absl::StatusOr<RolloutResult> RunToGoal(EpisodeRunner& runner,
+                                        RolloutRequest request) {
+  const Description& plant = runner.description();
+  const int horizon = request.start.horizon;
+  const int most = RecordableEpisodes(plant, horizon);
+  request.record = true;
+  RolloutResult all;
+  while (const int left = request.start.episodes() - all.episodes()) {
+    // A remainder joins the last batch, since a lone episode shows no scale.
+    const int count = left < 2 * most ? left : most;
+    NLQ_ASSIGN_OR_RETURN(
+        RolloutResult recorded,
+        runner.Run(request.Slice(plant, all.episodes(), count)));
+    MarkArrivals(plant, horizon, recorded);
+    all.Append(CostsOnly(recorded));
+  }
+  return all;
+}
+
 absl::StatusOr<RolloutResult> RunForCosts(EpisodeRunner& runner,
                                           const Policy& policy,
                                           std::span<const uint64_t> seeds,
                                           int horizon, bool has_goal) {
   if (!has_goal) return RunPolicy(runner, policy, seeds, horizon);
-  const size_t most = RecordableEpisodes(runner.description(), horizon);
-  RolloutResult all;
-  while (!seeds.empty()) {
-    // A remainder joins the last batch, since a lone episode shows no scale.
-    const size_t count = seeds.size() < 2 * most ? seeds.size() : most;
-    NLQ_ASSIGN_OR_RETURN(
-        const RolloutResult recorded,
-        RunPolicy(runner, policy, seeds.first(count), horizon, true));
-    all.Append(CostsOnly(recorded));
-    seeds = seeds.subspan(count);
-  }
-  return all;
+  return RunToGoal(runner, {.start = {.seeds = seeds, .horizon = horizon},
+                            .basis = policy.basis,
+                            .gains = policy.gains});
 }
 
 int RecordableEpisodes(const Description& plant, int horizon, int wanted) {

@@ -15,8 +15,7 @@ namespace nlq {
 struct Tariff {
   double ceiling = 0;
   int horizon = 0;
-  // Whether the plant ends episodes that reach the setpoint. Any that it ends
-  // is then taken for one of those.
+  // Whether the plant ends episodes that reach the setpoint.
   bool has_goal = false;
 
   // With a ceiling far above the costs of `reference`.
@@ -57,8 +56,12 @@ absl::StatusOr<RolloutResult> RunPolicy(EpisodeRunner& runner,
                                         std::span<const uint64_t> seeds,
                                         int horizon, bool record = false);
 
-// Keeps only costs and endings. If the plant `has_goal`, it takes the states to
-// mark the arrivals, a few episodes at a time.
+// Records a few episodes at a time to mark their arrivals, and keeps only costs
+// and endings.
+absl::StatusOr<RolloutResult> RunToGoal(EpisodeRunner& runner,
+                                        RolloutRequest request);
+
+// Only costs and endings, with the arrivals marked if the plant `has_goal`.
 absl::StatusOr<RolloutResult> RunForCosts(EpisodeRunner& runner,
                                           const Policy& policy,
                                           std::span<const uint64_t> seeds,

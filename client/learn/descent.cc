@@ -56,7 +56,8 @@ class SampledDescent : public Method {
     NLQ_ASSIGN_OR_RETURN(const auto action_curvature, Start(runner, progress));
     absl::Status status = Prepare(runner, action_curvature, progress);
     if (!absl::IsOutOfRange(status)) return status;
-    progress.stop = Stop{.reason = "--max-steps left no room for an iteration"};
+    progress.stop = Stop{.reason = "--max-steps left no room for an iteration",
+                         .for_lack_of_steps = true};
     const RolloutResult& tried = state_.best_episodes;
     if (2 * CountEndedEarly(tried) > tried.episodes()) {
       progress.stop->success = false;
@@ -167,7 +168,8 @@ class SampledDescent : public Method {
           Stop{.reason = done == plan.iterations
                              ? absl::StrCat("finished ", done, " iterations")
                              : absl::StrCat("reached --max-steps after ", done,
-                                            " iterations")};
+                                            " iterations"),
+               .for_lack_of_steps = done < plan.iterations};
     }
     return absl::OkStatus();
   }

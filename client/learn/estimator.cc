@@ -1,5 +1,6 @@
 #include "client/learn/estimator.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "client/fit/matrix.h"
@@ -115,6 +116,28 @@ class GradientSum {
   bool partner_lost_ = false;
 };
 
+// As EpisodeRunner::Stream, but with arrivals marked. That depends on which
+// episodes are seen together, so the chunks have a fixed size.
+absl::Status StreamToGoal(EpisodeRunner& runner, const PerturbedBatch& batch,
+                          const Perturber& perturber, GradientSum& sum) {
+  constexpr int64_t kChunkEpisodes = 256;
+  RolloutRequest request{.start = {.horizon = batch.horizon},
+                         .basis = batch.basis};
+  for (Chunk chunk; chunk.first < batch.episodes;
+       chunk.first += kChunkEpisodes) {
+    chunk.seeds.resize(std::min(kChunkEpisodes, batch.episodes - chunk.first));
+    chunk.gains.resize(chunk.seeds.size() *
+                       request.GainCount(runner.description()));
+    perturber.Fill(chunk);
+    request.start.seeds = chunk.seeds;
+    request.gains = chunk.gains;
+    NLQ_ASSIGN_OR_RETURN(const RolloutResult result,
+                         RunToGoal(runner, request));
+    sum.Add(chunk, result);
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<GradientEstimate> EstimateGradient(
@@ -122,15 +145,19 @@ absl::StatusOr<GradientEstimate> EstimateGradient(
     const GradientRequest& request) {
   const Perturber perturber(policy, request, runner.description().p());
   GradientSum sum(policy, request);
-  NLQ_RETURN_IF_ERROR(runner.Stream(
-      {.episodes = int64_t{request.directions} *
-                   EpisodesPerDirection(request.estimator),
-       .horizon = request.tariff.horizon,
-       .basis = policy.basis},
-      [&](Chunk& chunk) { perturber.Fill(chunk); },
-      [&](const Chunk& chunk, const RolloutResult& result) {
-        sum.Add(chunk, result);
-      }));
+  const PerturbedBatch batch{
+      .episodes =
+          int64_t{request.directions} * EpisodesPerDirection(request.estimator),
+      .horizon = request.tariff.horizon,
+      .basis = policy.basis};
+  NLQ_RETURN_IF_ERROR(
+      request.tariff.has_goal
+          ? StreamToGoal(runner, batch, perturber, sum)
+          : runner.Stream(
+                batch, [&](Chunk& chunk) { perturber.Fill(chunk); },
+                [&](const Chunk& chunk, const RolloutResult& result) {
+                  sum.Add(chunk, result);
+                }));
   return sum.Result();
 }
 

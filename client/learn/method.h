@@ -15,13 +15,9 @@ namespace nlq {
 
 // Why a run ended.
 struct Stop {
-  bool success = true;  // False makes `learn` exit 1.
-  std::string reason;   // On failure, also what to try.
-
-  // A method says so by naming the flag, which the user needs to know anyway.
-  bool ForLackOfSteps() const {
-    return reason.find("--max-steps") != std::string::npos;
-  }
+  bool success = true;             // False makes `learn` exit 1.
+  std::string reason;              // On failure, also what to try.
+  bool for_lack_of_steps = false;  // Then a larger budget can resume the run.
 };
 
 // Recorded episodes of one policy, with no excitation added.

@@ -10,12 +10,15 @@ namespace nlq {
 namespace {
 
 Stop OutOfBudget(const Progress& progress, const absl::Status& cause) {
-  if (progress.best) return {.reason = "reached --max-steps"};
+  if (progress.best) {
+    return {.reason = "reached --max-steps", .for_lack_of_steps = true};
+  }
   return {.success = false,
           .reason = absl::StrCat("--max-steps was spent before there was a "
                                  "stable policy (",
                                  cause.message(),
-                                 "); raise it, or give a policy with --start")};
+                                 "); raise it, or give a policy with --start"),
+          .for_lack_of_steps = true};
 }
 
 Bookmark Here(const RunState& state) {
@@ -62,7 +65,7 @@ absl::Status Advance(Method& method, EpisodeRunner& runner, RunState& state) {
     NLQ_RETURN_IF_ERROR(status);
     ++advanced.iteration;
   }
-  if (advanced.stop && advanced.stop->ForLackOfSteps()) {
+  if (advanced.stop && advanced.stop->for_lack_of_steps) {
     state.bookmark = Here(state);
   } else {
     state.method = nlohmann::json::to_cbor(method.Save());

@@ -81,6 +81,8 @@ absl::Status RunDirectory::Rewind(RunState& state) {
     return CantWrite(kHistoryFile);
   }
   if (state.progress.best) return WritePolicy(state);
+  // A run that went back to a bookmark keeps its result until it has another.
+  if (state.cut_steps > 0) return absl::OkStatus();
   const auto remove = [&](const char* name) {
     return Has(name) && unlinkat(directory_, name, 0) != 0 ? CantWrite(name)
                                                            : absl::OkStatus();

@@ -52,6 +52,12 @@ uint64_t Checksum(const std::vector<uint8_t>& run,
 
 }  // namespace
 
+int64_t LeastUsefulBudget(const RunState& state) {
+  const bool repeats = state.bookmark && state.progress.best;
+  return state.options.max_steps.value_or(0) + 1 +
+         (repeats ? state.kept_steps - state.bookmark->kept_steps : 0);
+}
+
 void RaiseBudget(RunState& state, int64_t max_steps) {
   state.options.max_steps = max_steps;
   if (!state.bookmark) return;

@@ -44,6 +44,10 @@ struct RunState {
   int64_t plant_steps() const { return kept_steps + cut_steps; }
 };
 
+// The least budget with which going back to the bookmark gets further than the
+// run already has, since the steps from there on are spent again.
+int64_t LeastUsefulBudget(const RunState& state);
+
 // Goes back to the bookmark, if there is one, so that the run can use the
 // steps.
 void RaiseBudget(RunState& state, int64_t max_steps);

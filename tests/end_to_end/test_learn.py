@@ -217,7 +217,7 @@ def test_an_earlier_run_is_replaced_only_when_asked(serve, tmp_path):
     learn(server, out, "--overwrite", "--basis", "(", status=2)
     assert files(out) == before
     learn(server, out, "--method", "lqr", "--overwrite", "--start", out / "policy.json")
-    assert len(history(out)) <= 3
+    assert 2 <= len(history(out)) <= 3
 
 
 def test_two_runs_cant_share_a_directory(serve, tmp_path):

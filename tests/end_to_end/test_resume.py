@@ -117,6 +117,16 @@ def test_a_raised_budget_is_a_budget_too(serve, tmp_path):
     assert 2 * 10**5 < policy(tmp_path)["plant_steps"] == server.stop() <= 3 * 10**5
 
 
+def test_a_budget_raised_too_little_loses_nothing(serve, tmp_path):
+    server = serve(PLANT)
+    learn(server, tmp_path, "--method", "two-point", "--max-steps", 600)
+    before = files(tmp_path)
+    refusal = learn(server, tmp_path, "--resume", "--max-steps", 610, status=2).stderr
+    assert files(tmp_path) == before
+    learn(server, tmp_path, "--resume", "--max-steps", re.search(r"at least (\d+)", refusal)[1])
+    assert policy(tmp_path)["plant_steps"] == server.stop()
+
+
 def test_a_changed_plant_or_option_is_refused(serve, unbroken):
     before = files(unbroken)
     changed = serve(PLANT.read_text().replace("0.3211", "0.3212"))

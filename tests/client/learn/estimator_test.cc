@@ -5,6 +5,7 @@
 #include <array>
 #include <cmath>
 
+#include "tests/client/guided/altered_plant.h"
 #include "tests/support/plants.h"
 
 namespace nlq {
@@ -127,6 +128,26 @@ TEST(Comparison, EndingEarlyIsNeverCheap) {
   const Tariff tariff = Tariff::From(whole, 10);
   EXPECT_GT(tariff.MeanCost(quits).value().mean, 7);
   EXPECT_GT(tariff.Charge(quits, 0), tariff.Charge(quits, 2));
+}
+
+TEST(Gradient, CountsACrashAsLostThoughThePlantHasAGoal) {
+  const auto plant = testing::Alter(
+      "{A: 1.1, B: 1, Q: 1, R: 1, initial_state: {box: 1}}",
+      {.terminates = [](auto x) { return x[0] < 0.02 || x[0] > 2; },
+       .start = {1}});
+  EpisodeRunner runner(*plant);
+  const auto lost_share = [&](double gain) {
+    return Must(EstimateGradient(runner, {.gains = {gain}},
+                                 {.estimator = Estimator::kTwoPoint,
+                                  .directions = 150,
+                                  .radius = 0.01,
+                                  .tariff = {.ceiling = 100,
+                                             .horizon = 30,
+                                             .has_goal = true}}))
+        .lost_share;
+  };
+  EXPECT_EQ(lost_share(0.6), 0);
+  EXPECT_EQ(lost_share(0), 1);
 }
 
 }  // namespace
