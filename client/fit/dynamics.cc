@@ -2,7 +2,6 @@
 
 #include <array>
 #include <limits>
-#include <numeric>
 
 #include "client/fit/graph_values.h"
 #include "client/fit/instruments.h"
@@ -147,8 +146,7 @@ FittedDynamics WithoutSensorBias(const Description& plant,
   if (std::ssize(rows) < 10 * dynamics.change.coefficients.cols()) {
     return dynamics;
   }
-  Arrangement all{std::vector<int>(data.rows())};
-  std::iota(all.rows.begin(), all.rows.end(), 0);
+  const Arrangement all{Range(data.rows())};
   ExpansionProblem problem = DiscreteProblem(plant, basis, data, all);
   Terms nonlinear = dynamics.change.picked;
   for (const std::string& term : basis) nonlinear.push_back({term});

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 namespace nlq {
 namespace {
@@ -16,9 +15,8 @@ constexpr Index kMaxPicked = 48;
 // left as it is, and the work goes with the square of the number dropped.
 Survivors Eliminate(const Matrix& inverse, Vector coefficients,
                     const Threshold& threshold) {
-  Survivors in{.columns = std::vector<int>(inverse.rows())};
+  Survivors in{.columns = Range(inverse.rows())};
   std::vector<int>& columns = in.columns;
-  std::iota(columns.begin(), columns.end(), 0);
   const auto is_picked = [&](int k) { return k >= threshold.plain_columns; };
   Index picked = std::ranges::count_if(columns, is_picked);
   Vector diagonal = inverse.diagonal();

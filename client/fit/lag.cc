@@ -1,8 +1,6 @@
 #include "client/fit/lag.h"
 
 #include <algorithm>
-#include <cmath>
-#include <numeric>
 
 #include "client/fit/dynamics.h"
 
@@ -38,10 +36,8 @@ std::vector<int> DrivenStates(const Transitions& data) {
              change.bottomRows(later).transpose() * push.topRows(later))
           .rowwise()
           .norm();
-  std::vector<int> states(closeness.size());
-  std::iota(states.begin(), states.end(), 0);
-  std::ranges::stable_sort(states, std::greater(),
-                           [&](int i) { return std::fmax(closeness[i], 0); });
+  std::vector<int> states =
+      LargestFirst(closeness.array().isNaN().select(0, closeness));
   states.resize(std::min<size_t>(states.size(), kMostStates));
   return states;
 }

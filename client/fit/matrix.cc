@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
 
 #include "client/fit/graph_values.h"
 
@@ -48,6 +49,19 @@ std::vector<double> ToRows(const Matrix& matrix) {
 
 Vector ToVector(std::span<const double> values) {
   return Eigen::Map<const Vector>(values.data(), std::ssize(values));
+}
+
+std::vector<int> Range(Index count) {
+  std::vector<int> range(count);
+  std::iota(range.begin(), range.end(), 0);
+  return range;
+}
+
+std::vector<int> LargestFirst(const Vector& values) {
+  std::vector<int> order = Range(values.size());
+  std::ranges::stable_sort(order, std::greater(),
+                           [&](int i) { return values[i]; });
+  return order;
 }
 
 Matrix Beside(const Matrix& left, const Matrix& right) {

@@ -17,6 +17,11 @@ Matrix FromRows(std::span<const double> values, Index columns);
 std::vector<double> ToRows(const Matrix& matrix);
 Vector ToVector(std::span<const double> values);
 
+// The indices 0 to count - 1.
+std::vector<int> Range(Index count);
+// The indices of `values`, none of them NaN, from the largest value down.
+std::vector<int> LargestFirst(const Vector& values);
+
 Matrix Beside(const Matrix& left, const Matrix& right);
 Matrix Above(const Matrix& top, const Matrix& bottom);
 // Each row of `rows`, less `origin`.

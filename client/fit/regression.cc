@@ -4,7 +4,6 @@
 #include <cmath>
 #include <map>
 #include <numbers>
-#include <numeric>
 
 #include "client/fit/cholesky.h"
 #include "client/fit/elimination.h"
@@ -25,12 +24,6 @@ constexpr double kMaxWeight = 1 << 27;
 constexpr int kMaxReweighings = 3;
 // Up to this many columns are cheap to solve for afresh after pruning.
 constexpr Index kFewColumns = 100;
-
-std::vector<int> Range(Index count) {
-  std::vector<int> range(count);
-  std::iota(range.begin(), range.end(), 0);
-  return range;
-}
 
 double Needed(double variance, double total) {
   return std::max(kStrongEvidence * variance, kNegligible * total);

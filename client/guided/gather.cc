@@ -1,7 +1,6 @@
 #include "client/guided/gather.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "client/guided/simulator.h"
 #include "common/random.h"
@@ -66,10 +65,7 @@ std::vector<uint64_t> ChooseSeeds(const Iteration& run,
   }
   const Vector novelty = Novelty(
       run, starts.topRows(std::min<Index>(starts.rows(), kChoice * trials)));
-  std::vector<int> order(novelty.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater(),
-                           [&](int e) { return novelty[e]; });
+  const std::vector<int> order = LargestFirst(novelty);
   for (Index k = 0; k < std::min<Index>((trials + 1) / 2, novelty.size());
        ++k) {
     seeds[k] = drawn[order[k]];
