@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "common/description.h"
+#include "common/policy.h"
 
 namespace nlq {
 
@@ -46,6 +47,13 @@ struct RolloutRequest {
   // E x horizon x p, or empty. The excited action is clipped to the limits.
   std::span<const double> excitation;
   bool record = false;
+  const Memory* memory = nullptr;  // For all episodes. Null or empty for none.
+
+  // With a view of `policy`.
+  static RolloutRequest Of(const Policy& policy, const StartRequest& start,
+                           bool record = false) {
+    return {start, policy.basis, policy.gains, {}, record, &policy.memory};
+  }
 
   // The size of one policy's gains.
   size_t GainCount(const Description& plant) const {

@@ -23,7 +23,7 @@ struct DiagnoseArguments {
   bool json = false;
 };
 
-const char* Name(Verdict verdict) {
+const char* Name(Judgement verdict) {
   constexpr const char* kNames[] = {"measured", "holds", "unclear", "fails"};
   return kNames[static_cast<int>(verdict)];
 }

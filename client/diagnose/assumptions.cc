@@ -46,7 +46,7 @@ double CheckDefinite(const char* name, const LinearFit& fit, Index first,
     return Least(block);
   }
   const bool sure = fit.cost.exact || least < -doubt;
-  finding.AtBest(sure ? Verdict::kFails : Verdict::kUnclear);
+  finding.AtBest(sure ? Judgement::kFails : Judgement::kUnclear);
   finding.Say(
       "%s %s: its least eigenvalue is %s.", name,
       sure ? "is not positive definite" : "may be singular",
@@ -97,7 +97,7 @@ Finding CheckForm(const Survey& survey) {
   if (share == 0) {
     finding.Say("It fits %d steps to rounding.", rows.size());
   } else {
-    finding.AtBest(Verdict::kFails);
+    finding.AtBest(Judgement::kFails);
     finding.Say(
         "Over %d steps it leaves up to %.3g%% of a state's change unexplained, "
         "in %s.",
@@ -109,7 +109,7 @@ Finding CheckForm(const Survey& survey) {
                             "what follows describes the nearest such model.");
   }
   if (saturated > 0) {
-    finding.AtBest(Verdict::kFails);
+    finding.AtBest(Judgement::kFails);
     finding.Say(
         "The paper has no action limits, and the policy meets them in "
         "%.3g%% of its steps.",
@@ -141,7 +141,7 @@ Finding CheckBasis(const Survey& survey, PaperConstants& constants) {
   if (k == sizes.size()) {
     finding.Say("φ is 0 at the setpoint.");
   } else {
-    finding.AtBest(Verdict::kFails);
+    finding.AtBest(Judgement::kFails);
     finding.Say("φ is not 0 at the setpoint: '%s' is %.3g there.",
                 survey.policy.basis[k], phi.at_setpoint[k]);
   }
@@ -163,7 +163,7 @@ Finding CheckBasis(const Survey& survey, PaperConstants& constants) {
         "Far from them its slope is unbounded or undefined, while the "
         "paper needs one ℓ for all states.");
   }
-  if (!phi.global || std::isinf(phi.l_prime)) finding.AtBest(Verdict::kFails);
+  if (!phi.global || std::isinf(phi.l_prime)) finding.AtBest(Judgement::kFails);
   return finding;
 }
 
@@ -189,14 +189,14 @@ Finding CheckCost(const Survey& survey, PaperConstants& constants) {
       cost.slope.cwiseAbs().dot(fit.scale) + std::abs(cost.level);
   const double typical = ColumnRms(survey.data.costs)[0];
   if (!cost.exact) {
-    finding.AtBest(Verdict::kUnclear);
+    finding.AtBest(Judgement::kUnclear);
     finding.Say(
         "But a quadratic in the reported states misses %.3g%% of a "
         "step's cost: the sensors are noisy, or the cost has another "
         "form.",
         100 * cost.residual / typical);
   } else if (other > 100 * kRounding * typical) {
-    finding.AtBest(Verdict::kFails);
+    finding.AtBest(Judgement::kFails);
     finding.Say(
         "The cost also has a constant, linear or state-action term, "
         "which the paper's lacks.");
@@ -226,18 +226,18 @@ Finding CheckStarts(const Survey& survey, PaperConstants& constants) {
   finding.Say("Over %d starts, D0 = %.3g and σx = %.3g.", psi.rows(),
               constants.d0, constants.sigma_x);
   if (psi.rows() < (diverse ? kEnoughForTails : 2 * psi.cols())) {
-    finding.AtBest(Verdict::kUnclear);
+    finding.AtBest(Judgement::kUnclear);
     finding.Say("They are too few to be sure of either.");
   } else if (!moments.allFinite()) {
-    finding.AtBest(Verdict::kFails);
+    finding.AtBest(Judgement::kFails);
     finding.Say("φ isn't finite at some of them.");
   } else if (!diverse) {
-    finding.AtBest(Verdict::kFails);
+    finding.AtBest(Judgement::kFails);
     finding.Say(
         "Some combination of x and φ(x) is 0 at every start: a state "
         "doesn't vary, or the basis repeats itself or a state.");
   } else if (LooksUnbounded(starts)) {
-    finding.AtBest(Verdict::kUnclear);
+    finding.AtBest(Judgement::kUnclear);
     finding.Say(
         "Their tails look Gaussian or heavier, and then no D0 bounds "
         "them all.");
@@ -254,12 +254,12 @@ Finding CheckControllability(const Survey& survey, PaperConstants& constants) {
       ReachableBasis(x.inverse() * fit.a * x, x.inverse() * fit.b * u).cols();
   Finding finding{.key = "controllability",
                   .title = "(A, B) is controllable (Assumption 4.4)",
-                  .verdict = rank == n ? Verdict::kHolds : Verdict::kFails,
+                  .verdict = rank == n ? Judgement::kHolds : Judgement::kFails,
                   .values = {{"rank", static_cast<double>(rank)},
                              {"stabilisable", survey.lqr.ok()}}};
   finding.Say("The actions reach %d of the state's %d dimensions.", rank, n);
   if (!survey.lqr.ok()) {
-    finding.AtBest(Verdict::kFails);
+    finding.AtBest(Judgement::kFails);
     finding.Say("There is no K^lin, since on the fit %s.",
                 survey.lqr.status().message());
     return finding;

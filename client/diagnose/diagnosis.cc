@@ -18,7 +18,7 @@ absl::StatusOr<std::vector<Finding>> Diagnose(EpisodeRunner& runner,
       CheckForm(survey), CheckBasis(survey, constants),
       CheckCost(survey, constants), CheckStarts(survey, constants),
       CheckControllability(survey, constants)};
-  const Verdict assumptions =
+  const Judgement assumptions =
       std::ranges::max(findings, {}, &Finding::verdict).verdict;
   findings.push_back(CheckAdmissible(survey, constants));
   findings.push_back(CheckTheorem(survey, constants, assumptions));

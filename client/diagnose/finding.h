@@ -15,7 +15,7 @@ namespace nlq {
 
 // Ordered so that the worse of two compares greater. kMeasured is for what the
 // paper sets no condition on.
-enum class Verdict : uint8_t { kMeasured, kHolds, kUnclear, kFails };
+enum class Judgement : uint8_t { kMeasured, kHolds, kUnclear, kFails };
 
 // One of the paper's conditions, in words and in numbers.
 struct Finding {
@@ -23,7 +23,7 @@ struct Finding {
 
   const char* key;
   const char* title;
-  Verdict verdict = Verdict::kHolds;
+  Judgement verdict = Judgement::kHolds;
   std::string text;  // It may hold a plant's names, unescaped.
   std::vector<std::pair<const char*, Value>> values;
 
@@ -34,7 +34,7 @@ struct Finding {
     if (!text.empty()) text += ' ';
     absl::StrAppendFormat(&text, format, arguments...);
   }
-  void AtBest(Verdict best) { verdict = std::max(verdict, best); }
+  void AtBest(Judgement best) { verdict = std::max(verdict, best); }
 };
 
 }  // namespace nlq

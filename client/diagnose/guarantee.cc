@@ -36,7 +36,7 @@ Finding CheckAdmissible(const Survey& survey, const PaperConstants& constants) {
                            {"c2", own.c2},
                            {"decay_limit_on_l", own.DecayLimit()}});
   } else {
-    finding.AtBest(Verdict::kFails);
+    finding.AtBest(Judgement::kFails);
     finding.Say("A − BK1 has spectral radius %.5g, so the policy is in no Ω.",
                 radius);
   }
@@ -50,13 +50,13 @@ Finding CheckAdmissible(const Survey& survey, const PaperConstants& constants) {
 }
 
 Finding CheckTheorem(const Survey& survey, const PaperConstants& constants,
-                     Verdict assumptions) {
+                     Judgement assumptions) {
   Finding finding{.key = "theorem",
                   .title = "The plant is near enough to linear (Theorem 4.5)",
                   .verdict = assumptions,
                   .values = {{"mu", constants.mu()}}};
   if (!survey.lqr.ok() || constants.mu() == 0) {
-    finding.AtBest(Verdict::kFails);
+    finding.AtBest(Judgement::kFails);
     finding.Say("The theorem is vacuous here, since %s.",
                 survey.lqr.ok() ? "μ = σx σ is 0" : "there is no K^lin");
     return finding;
@@ -76,14 +76,14 @@ Finding CheckTheorem(const Survey& survey, const PaperConstants& constants,
       "they give %.1e and %.1e.",
       stated.l, stated.l_prime);
   if (constants.l > proved.l || constants.l_prime > proved.l_prime) {
-    finding.AtBest(Verdict::kFails);
+    finding.AtBest(Judgement::kFails);
     finding.Say(
         "This plant is past the proof's bounds, so the guarantee is "
         "vacuous. They are sufficient, not necessary: learning may "
         "well work.");
   } else {
     finding.Say("This plant is within the proof's bounds%s.",
-                assumptions == Verdict::kHolds
+                assumptions == Judgement::kHolds
                     ? ""
                     : ", but the theorem also needs the assumptions above");
   }

@@ -12,6 +12,6 @@ Finding CheckAdmissible(const Survey& survey, const PaperConstants& constants);
 
 // Theorem 4.5. `assumptions` is the worst verdict on those that it rests on.
 Finding CheckTheorem(const Survey& survey, const PaperConstants& constants,
-                     Verdict assumptions);
+                     Judgement assumptions);
 
 }  // namespace nlq

@@ -102,7 +102,7 @@ absl::StatusOr<Finding> MeasureCurvature(EpisodeRunner& runner,
                                          const PaperConstants& constants) {
   Finding finding{.key = "curvature",
                   .title = "Curvature of the cost at the policy",
-                  .verdict = Verdict::kUnclear};
+                  .verdict = Judgement::kUnclear};
   if (!survey.plant.replayable) {
     finding.Say("Not measured: it takes a plant whose seeds replay.");
     return finding;
@@ -139,7 +139,7 @@ absl::StatusOr<Finding> MeasureCurvature(EpisodeRunner& runner,
     }
     found[end] = curvature.estimate();
   }
-  finding.verdict = Verdict::kMeasured;
+  finding.verdict = Judgement::kMeasured;
   finding.Say(
       "On the plant it is %s along the direction that should be flattest, and "
       "%s along the steepest.",
@@ -165,7 +165,7 @@ absl::StatusOr<Finding> MoveOutward(EpisodeRunner& runner,
   const Description& plant = survey.plant;
   Finding finding{.key = "outward",
                   .title = "Settling as the start moves outward",
-                  .verdict = Verdict::kUnclear};
+                  .verdict = Judgement::kUnclear};
   if (!plant.accepts_starts) {
     finding.Say("Not measured: the plant doesn't accept chosen starts.");
     return finding;
@@ -204,7 +204,7 @@ absl::StatusOr<Finding> MoveOutward(EpisodeRunner& runner,
     // A plant that can't replay may be a rig, so it is not pushed past a loss.
     if (shares.back() == 0 || (!plant.replayable && shares.back() < 1)) break;
   }
-  finding.verdict = Verdict::kMeasured;
+  finding.verdict = Judgement::kMeasured;
   finding.Say(
       "Of %d episodes of %d steps, from the plant's own starts scaled "
       "about the setpoint, these settle: %s.",
