@@ -7,7 +7,10 @@ namespace nlq {
 
 // The lists, one after another.
 template <typename Value, typename... Lists>
-std::vector<Value> Join(std::vector<Value> first, const Lists&... rest) {
+std::vector<Value> Join(std::vector<Value> first,
+                        const std::vector<Value>& second,
+                        const Lists&... rest) {
+  first.insert(first.end(), second.begin(), second.end());
   (first.insert(first.end(), rest.begin(), rest.end()), ...);
   return first;
 }

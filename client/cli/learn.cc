@@ -6,13 +6,13 @@
 
 #include "client/cli/command.h"
 #include "client/cli/connection_flags.h"
-#include "client/learn/display.h"
-#include "client/learn/interrupt.h"
 #include "client/learn/methods.h"
-#include "client/learn/request.h"
-#include "client/learn/run.h"
-#include "client/learn/summary.h"
 #include "client/report/report.h"
+#include "client/run/display.h"
+#include "client/run/interrupt.h"
+#include "client/run/request.h"
+#include "client/run/run.h"
+#include "client/run/summary.h"
 #include "common/text.h"
 
 namespace nlq {

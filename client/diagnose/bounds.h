@@ -1,7 +1,7 @@
 // The paper's constants, and the bounds that it derives from them.
 #pragma once
 
-#include "client/fit/matrix.h"
+#include "client/math/matrix.h"
 
 namespace nlq {
 

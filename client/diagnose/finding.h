@@ -9,7 +9,7 @@
 #include <variant>
 #include <vector>
 
-#include "client/fit/matrix.h"
+#include "client/math/matrix.h"
 
 namespace nlq {
 

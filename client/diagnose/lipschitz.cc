@@ -5,7 +5,7 @@
 #include <limits>
 
 #include "client/diagnose/bounds.h"
-#include "client/fit/graph_values.h"
+#include "client/math/graph_values.h"
 #include "common/expression.h"
 
 namespace nlq {

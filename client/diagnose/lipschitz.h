@@ -3,7 +3,7 @@
 #include <span>
 #include <string>
 
-#include "client/fit/matrix.h"
+#include "client/math/matrix.h"
 #include "common/description.h"
 
 namespace nlq {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "client/fit/excitation.h"
-#include "client/learn/settling.h"
+#include "client/analyse/settling.h"
+#include "client/learn/excitation.h"
 #include "client/on_basis.h"
 #include "common/features.h"
 #include "common/random.h"

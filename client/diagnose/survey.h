@@ -5,8 +5,8 @@
 
 #include "client/diagnose/lipschitz.h"
 #include "client/episode_runner.h"
-#include "client/fit/linear_fit.h"
-#include "client/fit/transitions.h"
+#include "client/identify/dataset.h"
+#include "client/identify/linear_fit.h"
 #include "common/policy.h"
 
 namespace nlq {
@@ -23,7 +23,7 @@ struct Survey {
   Policy policy;  // A linear one is given the plant's basis, with K2 = 0.
   std::vector<uint64_t> seeds;
   Experiment episodes;  // Of the policy itself, on `seeds`.
-  Transitions data;     // With random actions added.
+  Dataset data;         // With random actions added.
   LinearFit fit;
   absl::StatusOr<LqrSolution> lqr;
   Smoothness smoothness;

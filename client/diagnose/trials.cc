@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "client/learn/settling.h"
-#include "client/learn/summary.h"
+#include "client/analyse/settling.h"
+#include "client/run/summary.h"
 #include "client/statistics.h"
 
 namespace nlq {

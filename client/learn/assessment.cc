@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "client/learn/arrival.h"
+#include "client/analyse/arrival.h"
 #include "client/learn/comparison.h"
 #include "common/limits.h"
 #include "common/random.h"

@@ -3,10 +3,10 @@
 #include <cstdint>
 #include <optional>
 
+#include "client/analyse/settling.h"
 #include "client/episode_runner.h"
 #include "client/learn/forecast.h"
 #include "client/learn/method.h"
-#include "client/learn/settling.h"
 
 namespace nlq {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "client/fit/matrix.h"
 #include "client/learn/comparison.h"
+#include "client/math/matrix.h"
 #include "common/features.h"
 #include "common/random.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "client/fit/matrix.h"
+#include "client/math/matrix.h"
 #include "common/features.h"
 
 namespace nlq {

@@ -6,8 +6,8 @@
 #include <bit>
 #include <cmath>
 
-#include "client/fit/linear_start.h"
 #include "client/learn/json_types.h"
+#include "client/learn/linear_start.h"
 #include "client/learn/plan.h"
 #include "common/random.h"
 

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "client/fit/linear_start.h"
+#include "client/learn/linear_start.h"
 
 namespace nlq {
 namespace {

@@ -1,8 +1,8 @@
 #include "client/learn/methods.h"
 
-#include "client/guided/forecasts.h"
-#include "client/guided/guided.h"
 #include "client/learn/descent.h"
+#include "client/learn/forecasts.h"
+#include "client/learn/guided.h"
 #include "client/learn/lqr.h"
 
 namespace nlq {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "client/learn/arrival.h"
+#include "client/analyse/arrival.h"
 #include "client/learn/basis_check.h"
 #include "common/random.h"
 

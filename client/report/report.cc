@@ -8,11 +8,11 @@
 #include <nlohmann/json.hpp>
 
 #include "client/learn/comparison.h"
-#include "client/learn/history.h"
-#include "client/learn/run_directory.h"
-#include "client/learn/summary.h"
 #include "client/report/page.h"
 #include "client/report/response.h"
+#include "client/run/history.h"
+#include "client/run/run_directory.h"
+#include "client/run/summary.h"
 #include "common/text.h"
 
 namespace nlq {

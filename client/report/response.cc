@@ -4,7 +4,7 @@
 #include <cmath>
 #include <limits>
 
-#include "client/learn/arrival.h"
+#include "client/analyse/arrival.h"
 
 namespace nlq {
 namespace {

@@ -2,11 +2,11 @@
 
 #include <sstream>
 
-#include "client/fit/dynamics.h"
-#include "client/fit/excitation.h"
-#include "client/fit/lag.h"
-#include "client/fit/noise.h"
-#include "client/fit/regression.h"
+#include "client/identify/dynamics.h"
+#include "client/identify/lag.h"
+#include "client/identify/noise.h"
+#include "client/learn/excitation.h"
+#include "client/math/regression.h"
 #include "common/random.h"
 #include "tests/support/plants.h"
 
@@ -22,9 +22,9 @@ Matrix Normal(Index rows, Index columns, uint64_t seed) {
   return matrix;
 }
 
-Transitions Bursts(Plant& plant, Index rows) {
+Dataset Bursts(Plant& plant, Index rows) {
   EpisodeRunner runner(plant);
-  Transitions data;
+  Dataset data;
   const Excitation bursts{{.gains = {0, 0}}, Vector::Ones(1), 8};
   EXPECT_TRUE(Explore(runner, bursts, rows, 1, data).ok());
   return data;
@@ -92,7 +92,7 @@ TEST(Lag, IsNotImaginedOnALargeNoisyPlant) {
       rows(0.05 * Normal(kStates, kStates, 1)) +
       ", B: " + rows(0.1 * Normal(kStates, 40, 2)) + "}");
   EpisodeRunner runner(*plant);
-  Transitions data;
+  Dataset data;
   const Excitation bursts{{.gains = std::vector<double>(40 * kStates)},
                           Vector::Constant(40, 1e-6),
                           2};
@@ -105,7 +105,7 @@ TEST(Dynamics, FindsTheTermsOfALawInContinuousTime) {
   const auto plant = MakePlant(R"(
 {states: [x, v], actions: [u], Q: 1, R: 1, horizon: 50, initial_state: {box: 2},
  noise_std: 0.01, dt: 0.1, derivatives: [v, u - x^3 - v*abs(v)]})");
-  const Transitions data = Bursts(*plant, 600);
+  const Dataset data = Bursts(*plant, 600);
   const FittedDynamics first =
       FitDynamics(plant->description(), {}, data, {}, 1);
   const FittedDynamics dynamics =
@@ -122,7 +122,7 @@ TEST(Noise, OfASensorIsToldFromThatOfTheProcess) {
  initial_state: {box: 1}, noise_std: [0.1, 0], measurement_noise_std: [0, 0.5],
  replayable: )" + replay + "}");
     const Description& description = plant->description();
-    const Transitions data = Bursts(*plant, 20'000);
+    const Dataset data = Bursts(*plant, 20'000);
     const FittedDynamics dynamics = FitDynamics(description, {}, data, {}, 1);
     const Matrix a = Tangent(description, dynamics,
                              testing::Must(FitLinear(description, {}, data)))

@@ -1,4 +1,4 @@
-#include "client/fit/riccati.h"
+#include "client/synthesise/riccati.h"
 
 #include <gmock/gmock.h>
 

@@ -9,9 +9,9 @@
 #include <nlohmann/json.hpp>
 #include <numeric>
 
-#include "client/guided/guided.h"
 #include "client/learn/assessment.h"
 #include "client/learn/comparison.h"
+#include "client/learn/guided.h"
 #include "common/files.h"
 #include "common/random.h"
 #include "tests/support/plants.h"

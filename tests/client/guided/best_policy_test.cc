@@ -1,7 +1,7 @@
 // Which policy a guided run would return, at each stage.
 #include <gtest/gtest.h>
 
-#include "client/guided/guided.h"
+#include "client/learn/guided.h"
 #include "tests/client/guided/altered_plant.h"
 #include "tests/support/plants.h"
 

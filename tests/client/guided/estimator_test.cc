@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 
-#include "client/fit/excitation.h"
-#include "client/guided/gradient_error.h"
-#include "client/guided/starts.h"
+#include "client/identify/initial_states.h"
+#include "client/learn/excitation.h"
+#include "client/learn/gradient_error.h"
 #include "common/random.h"
 #include "tests/client/guided/altered_plant.h"
 #include "tests/support/plants.h"
@@ -26,7 +26,7 @@ const Policy kPolicy{{"sin(theta) - theta"}, {9, 5, 2}};
 
 Model FittedModel(Plant& plant) {
   EpisodeRunner runner(plant);
-  Transitions data;
+  Dataset data;
   EXPECT_TRUE(
       Explore(runner, {kPolicy, Vector::Ones(1), 4}, 4000, 1, data).ok());
   const Description& description = plant.description();
@@ -128,12 +128,12 @@ TEST(GuidedGradient, NoiseAndOutliersAreNotEvidence) {
   EXPECT_NEAR(MeanVector::Of(samples).noise, 6.0 / 200, 0.005);
 }
 
-TEST(FittedStarts, KnownShapesAreRecognisedAndOthersKept) {
+TEST(InitialStates, KnownShapesAreRecognisedAndOthersKept) {
   Matrix box(400, 2);
   FillUniform(1, {box.data(), static_cast<size_t>(box.size())});
   const Vector zero = Vector::Zero(2);
   const auto sample = [&](const Matrix& draws) {
-    const FittedStarts starts(draws, zero, zero);
+    const InitialStates starts(draws, zero, zero);
     EXPECT_EQ(starts.distinct(), 0);
     return starts.Sample(20'000, 2);
   };
@@ -149,7 +149,7 @@ TEST(FittedStarts, KnownShapesAreRecognisedAndOthersKept) {
       1e-9);
 
   const Matrix sheared = box * Matrix{{1, 1}, {0, 1}};
-  EXPECT_EQ(FittedStarts(sheared, zero, zero).Sample(400, 2), sheared);
+  EXPECT_EQ(InitialStates(sheared, zero, zero).Sample(400, 2), sheared);
 }
 
 TEST(GuidedState, ResumingAfterEveryIterationChangesNothing) {

@@ -3,8 +3,8 @@
 
 #include <cmath>
 
-#include "client/fit/matrix.h"
 #include "client/learn/comparison.h"
+#include "client/math/matrix.h"
 #include "common/random.h"
 #include "tests/client/guided/altered_plant.h"
 #include "tests/support/plants.h"

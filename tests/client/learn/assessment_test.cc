@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "client/learn/arrival.h"
+#include "client/analyse/arrival.h"
 #include "client/learn/comparison.h"
 #include "common/random.h"
 #include "tests/client/guided/altered_plant.h"

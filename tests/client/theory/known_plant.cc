@@ -2,7 +2,7 @@
 
 #include <absl/strings/str_format.h>
 
-#include "client/fit/riccati.h"
+#include "client/synthesise/riccati.h"
 #include "common/random.h"
 #include "tests/support/plants.h"
 

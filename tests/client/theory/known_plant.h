@@ -5,8 +5,8 @@
 #include <memory>
 #include <vector>
 
-#include "client/fit/matrix.h"
-#include "client/fit/transitions.h"
+#include "client/identify/dataset.h"
+#include "client/math/matrix.h"
 #include "common/plant.h"
 #include "common/policy.h"
 

@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "client/diagnose/bounds.h"
-#include "client/fit/linear_start.h"
-#include "client/fit/riccati.h"
+#include "client/learn/linear_start.h"
+#include "client/synthesise/riccati.h"
 #include "tests/client/theory/known_plant.h"
 #include "tests/support/plants.h"
 

@@ -1,0 +1,63 @@
+// The plant's gradient less the model's, in a Landscape's coordinates.
+#pragma once
+
+#include <cstdint>
+
+#include "client/episode_runner.h"
+#include "client/learn/discrepancy.h"
+#include "client/synthesise/landscape.h"
+#include "common/status.h"
+
+namespace nlq {
+
+// The mean of some sampled vectors.
+struct MeanVector {
+  Vector mean;
+  double noise = 0;  // Its expected squared error.
+  bool significant = false;
+
+  // `samples` has a row for each.
+  static MeanVector Of(const Matrix& samples);
+};
+
+// What is believed of one part of the error.
+struct Belief {
+  Vector mean;
+  double noise = 0;  // Its expected squared error.
+
+  // `surprise` estimates the truth less `mean`. It is weighed by its noise
+  // against this one's or, if it is significant, against its own size. So the
+  // belief stays 0 until there is evidence, a bias that fades as batches grow.
+  void Update(const MeanVector& surprise);
+};
+
+// Two parts that add up to the whole error.
+struct Tilt {
+  Belief slope;  // In how cost answers a change of gains, along a given path.
+  Belief path;   // From the plant's taking other paths than the model's.
+
+  Vector Sum() const { return slope.mean + path.mean; }
+};
+
+struct GradientError {
+  // What `known` leaves of each part. Each mean is unbiased however wrong the
+  // model is, up to the error of a central difference.
+  MeanVector slope, path;
+  // The largest share of the cost that the slope's error could still be losing
+  // without having shown up.
+  double resolution = 0;
+  // The pairs that would bring `resolution` down to 1.
+  double pairs_for_unit_resolution = 0;
+  Discrepancy discrepancy;
+};
+
+// Runs `pairs` of episodes at theta + rU and theta - rU, for random unit
+// directions U. The model's prediction serves as a control variate, so the
+// estimate's variance is that of the model's error alone.
+absl::StatusOr<GradientError> MeasureGradientError(EpisodeRunner& runner,
+                                                   const Landscape& landscape,
+                                                   const Vector& theta,
+                                                   const Tilt& known,
+                                                   Index pairs, uint64_t seed);
+
+}  // namespace nlq

@@ -1,0 +1,142 @@
+#include "client/math/matrix.h"
+
+#include <Eigen/Eigenvalues>
+#include <Eigen/LU>
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numeric>
+
+#include "client/math/graph_values.h"
+
+namespace nlq {
+namespace {
+
+using RowMajor =
+    Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+
+// Whether a product repays the copying that a tape takes.
+bool IsLarge(Index rows, Index depth, Index columns) {
+  return rows >= 2 * kLanes && std::min(depth, columns) >= kLanes;
+}
+
+// V diag(values)^power, with rows scaled to match, for the eigenvalues of the
+// equilibrated `s` that are above `cutoff`.
+Matrix Root(const Matrix& s, double power, double cutoff) {
+  if (s.size() == 0 || !s.allFinite()) return Matrix::Zero(s.rows(), 0);
+  const Vector size = s.diagonal().cwiseMax(0).cwiseSqrt();
+  const Vector inverse = (size.array() > 0).select(size.cwiseInverse(), 0);
+  const Eigen::SelfAdjointEigenSolver<Matrix> eigen(
+      Matrix(inverse.asDiagonal() * s * inverse.asDiagonal()));
+  const Index kept = (eigen.eigenvalues().array() > cutoff).count();
+  const Vector roots = eigen.eigenvalues().tail(kept).array().pow(power);
+  return (power > 0 ? size : inverse).asDiagonal() *
+         eigen.eigenvectors().rightCols(kept) * roots.asDiagonal();
+}
+
+}  // namespace
+
+Matrix FromRows(std::span<const double> values, Index columns) {
+  return Eigen::Map<const RowMajor>(values.data(), std::ssize(values) / columns,
+                                    columns);
+}
+
+std::vector<double> ToRows(const Matrix& matrix) {
+  std::vector<double> values(matrix.size());
+  Eigen::Map<RowMajor>(values.data(), matrix.rows(), matrix.cols()) = matrix;
+  return values;
+}
+
+Vector ToVector(std::span<const double> values) {
+  return Eigen::Map<const Vector>(values.data(), std::ssize(values));
+}
+
+std::vector<int> Range(Index count) {
+  std::vector<int> range(count);
+  std::iota(range.begin(), range.end(), 0);
+  return range;
+}
+
+std::vector<int> LargestFirst(const Vector& values) {
+  std::vector<int> order = Range(values.size());
+  std::ranges::stable_sort(order, std::greater(),
+                           [&](int i) { return values[i]; });
+  return order;
+}
+
+Matrix Beside(const Matrix& left, const Matrix& right) {
+  Matrix both(left.rows(), left.cols() + right.cols());
+  both.leftCols(left.cols()) = left;
+  both.rightCols(right.cols()) = right;
+  return both;
+}
+
+Matrix Above(const Matrix& top, const Matrix& bottom) {
+  if (top.rows() == 0) return bottom;
+  Matrix both(top.rows() + bottom.rows(), top.cols());
+  both.topRows(top.rows()) = top;
+  both.bottomRows(bottom.rows()) = bottom;
+  return both;
+}
+
+Matrix Deviations(const Matrix& rows, std::span<const double> origin) {
+  return rows.rowwise() - ToVector(origin).transpose();
+}
+
+Vector ColumnRms(const Matrix& matrix) {
+  return matrix.colwise().norm() /
+         std::sqrt(std::max(1.0, static_cast<double>(matrix.rows())));
+}
+
+Matrix Product(const Matrix& a, const Matrix& b) {
+  if (!IsLarge(a.rows(), a.cols(), b.cols())) return a * b;
+  constexpr Index kDepth = 256;  // So that a tile of `a` stays in cache.
+  Matrix product = Matrix::Zero(a.rows(), b.cols());
+  for (Index first = 0; first < a.cols(); first += kDepth) {
+    const Index depth = std::min(kDepth, a.cols() - first);
+    const Matrix part = b.middleRows(first, depth);
+    product += RowFunction(depth, [&](Graph& graph, const Nodes& row) {
+      return graph.MultiplyDense(
+          {part.data(), static_cast<size_t>(part.size())}, row);
+    })(a.middleCols(first, depth));
+  }
+  return product;
+}
+
+Matrix Gram(const Matrix& a) {
+  if (IsLarge(a.cols(), a.rows(), a.cols())) return Product(a.transpose(), a);
+  Matrix lower = Matrix::Zero(a.cols(), a.cols());
+  if (a.size() > 0) {
+    lower.selfadjointView<Eigen::Lower>().rankUpdate(a.transpose());
+  }
+  return lower.selfadjointView<Eigen::Lower>();
+}
+
+Matrix Solve(const Matrix& a, const Matrix& b) {
+  return a.partialPivLu().solve(b);
+}
+
+double SpectralRadius(const Matrix& a) {
+  if (a.size() == 0) return 0;
+  if (!a.allFinite()) return std::numeric_limits<double>::infinity();
+  // The solver walks along rows, which at a size like 256 share a cache set.
+  Matrix padded = Matrix::Zero(a.rows() | 1, a.rows() | 1);
+  padded.topLeftCorner(a.rows(), a.rows()) = a;
+  return Eigen::EigenSolver<Matrix>(padded, /*computeEigenvectors=*/false)
+      .eigenvalues()
+      .cwiseAbs()
+      .maxCoeff();
+}
+
+Spectrum SymmetricSpectrum(const Matrix& s) {
+  const Eigen::SelfAdjointEigenSolver<Matrix> eigen(s);
+  return {eigen.eigenvalues(), eigen.eigenvectors()};
+}
+
+Matrix SquareRoot(const Matrix& s) { return Root(s, 0.5, 0); }
+
+Matrix InverseRoot(const Matrix& s, double cutoff) {
+  return Root(s, -0.5, cutoff);
+}
+
+}  // namespace nlq

@@ -1,0 +1,205 @@
+#include "client/run/request.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_replace.h>
+#include <absl/strings/str_split.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "client/exact_text.h"
+#include "client/learn/methods.h"
+#include "client/on_basis.h"
+#include "client/policy_file.h"
+#include "common/features.h"
+#include "common/limits.h"
+
+namespace nlq {
+namespace {
+
+constexpr char kAutoBasis[] = "auto";
+
+std::vector<std::string> SplitBasis(const std::string& text) {
+  std::vector<std::string> terms;
+  for (const absl::string_view term :
+       absl::StrSplit(text, ';', absl::SkipWhitespace())) {
+    terms.emplace_back(absl::StripAsciiWhitespace(term));
+  }
+  return terms;
+}
+
+absl::Status ExpectNoTermDropped(const Policy& start,
+                                 const std::vector<std::string>& basis, int n) {
+  const size_t features = n + start.basis.size();
+  for (size_t i = 0; i < start.gains.size(); ++i) {
+    if (start.gains[i] == 0 || std::cmp_less(i % features, n)) continue;
+    const std::string& term = start.basis[i % features - n];
+    if (std::ranges::count(OnBasis({{term}, {1}}, basis, 0).gains, 1.0) == 0) {
+      return BadInput("the policy of --start uses '", term,
+                      "', which --basis lacks");
+    }
+  }
+  return absl::OkStatus();
+}
+
+// A run holds a few episodes in full, in memory and in its checkpoint.
+absl::Status ExpectRecordable(const Description& plant, int horizon) {
+  constexpr int kMaxEpisodeNumbers = 10'000'000;
+  const int longest = kMaxEpisodeNumbers / (plant.n() + plant.p());
+  if (horizon <= longest) return absl::OkStatus();
+  return BadInput("episodes of ", horizon,
+                  " steps are too long to record on this plant; give a "
+                  "--horizon of at most ",
+                  longest);
+}
+
+}  // namespace
+
+void LearnRequest::Declare(Flags flags) {
+  Flags::Rules methods;
+  for (const MethodEntry& entry : AllMethods()) {
+    methods.choices.push_back(entry.name);
+  }
+  const Flags::Rules positive{.positive = true};
+  flags.Add("--method", &method,
+            "How to learn (default: " + AllMethods()[0].name + ")", methods);
+  flags.Add("--seed", &seed,
+            "The same seed gives the same policy (default: 1)");
+  flags.Add("--max-steps", &max_steps, "Never use more plant steps", positive);
+  flags.Add("--start", &start, "A policy file to start from");
+  flags.Add("--basis", &basis,
+            "Replace the plant's basis with \"expr; expr\", or have guided "
+            "pick one with auto");
+  flags.Add("--horizon", &horizon, "Steps in an episode (default: the plant's)",
+            positive);
+  flags.Add("--tolerance", &tolerance,
+            "guided: stop this near the best cost, as a share of it (default: "
+            "0.001)",
+            positive);
+  flags.Add("--rollouts", &rollouts,
+            "paper, two-point: J, the directions tried in an iteration",
+            positive);
+  flags.Add("--radius", &radius,
+            "paper, two-point: r, the norm of each perturbation", positive);
+  flags.Add("--step-size", &step_size,
+            "paper, two-point: eta, the gradient's factor", positive);
+  flags.Add("--iterations", &iterations,
+            "paper, two-point: M, the number of updates (default: 200)",
+            positive);
+}
+
+absl::Status LearnRequest::Check(const std::string& method_name) const {
+  NLQ_ASSIGN_OR_RETURN(const MethodEntry* entry, FindMethod(method_name));
+  const std::pair<const char*, bool> given[] = {
+      {"--tolerance", tolerance.has_value()},
+      {"--basis auto", basis == kAutoBasis},
+      {"--rollouts", rollouts.has_value()},
+      {"--radius", radius.has_value()},
+      {"--step-size", step_size.has_value()},
+      {"--iterations", iterations.has_value()}};
+  for (const auto& [flag, is_given] : given) {
+    if (!is_given || std::ranges::count(entry->flags, flag) > 0) continue;
+    std::vector<std::string> takers;
+    for (const MethodEntry& other : AllMethods()) {
+      if (std::ranges::count(other.flags, flag) == 0) continue;
+      takers.push_back(other.name);
+    }
+    return BadInput(flag, " has no meaning for --method ", method_name,
+                    "; it is for ", absl::StrJoin(takers, " and "));
+  }
+  if (horizon > kMaxHorizon) {
+    return BadInput("--horizon: expected at most ", kMaxHorizon, ", got ",
+                    *horizon);
+  }
+  if (tolerance >= 1) {
+    return BadInput(
+        "--tolerance is a share of the cost, such as 0.01 for 1%; "
+        "got ",
+        *tolerance);
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<LearnOptions> LearnRequest::Apply(
+    LearnOptions options, const Description& plant) const {
+  const auto lay = [](const auto& given, auto& option) {
+    if (given) option = given;
+  };
+  options.method = method.value_or(options.method);
+  options.seed = seed.value_or(options.seed);
+  options.tolerance = tolerance.value_or(options.tolerance);
+  lay(max_steps, options.max_steps);
+  lay(horizon, options.horizon);
+  lay(rollouts, options.rollouts);
+  lay(radius, options.radius);
+  lay(step_size, options.step_size);
+  lay(iterations, options.iterations);
+  NLQ_RETURN_IF_ERROR(Check(options.method));
+  // The default method cuts a long horizon short by itself.
+  if (options.method != AllMethods()[0].name) {
+    NLQ_RETURN_IF_ERROR(
+        ExpectRecordable(plant, options.horizon.value_or(plant.horizon)));
+  }
+  if (basis) options.auto_basis = basis == kAutoBasis;
+  if (basis && !options.auto_basis) {
+    options.basis = SplitBasis(*basis);
+    NLQ_RETURN_IF_ERROR(Within(
+        "--basis",
+        EvaluateFeatures(plant, *options.basis, plant.setpoint).status()));
+  }
+  if (start) {
+    NLQ_ASSIGN_OR_RETURN(options.start, ReadPolicyFor(*start, plant));
+    if (options.basis && options.basis != options.start->basis) {
+      NLQ_RETURN_IF_ERROR(
+          ExpectNoTermDropped(*options.start, *options.basis, plant.n()));
+      options.start = OnBasis(*options.start, *options.basis, plant.n());
+    } else if (options.start->basis != plant.basis) {
+      options.basis = options.start->basis;
+    }
+  }
+  return options;
+}
+
+std::vector<std::string> LearnRequest::Words(
+    const LearnOptions& options) const {
+  std::vector<std::string> words = {"--method", options.method, "--seed",
+                                    std::to_string(options.seed)};
+  const auto add = [&]<typename Value>(const char* flag,
+                                       const std::optional<Value>& value) {
+    if (!value) return;
+    words.emplace_back(flag);
+    if constexpr (std::is_arithmetic_v<Value>) {
+      words.push_back(ExactText(*value));
+    } else {
+      words.push_back(*value);
+    }
+  };
+  add("--max-steps", max_steps);
+  add("--start", start);
+  add("--basis", basis);
+  add("--horizon", horizon);
+  add("--tolerance", tolerance);
+  add("--rollouts", rollouts);
+  add("--radius", radius);
+  add("--step-size", step_size);
+  add("--iterations", iterations);
+  return words;
+}
+
+std::string ShellLine(const std::vector<std::string>& words) {
+  return absl::StrJoin(
+      words, " ", [](std::string* line, const std::string& word) {
+        const bool plain =
+            !word.empty() && std::ranges::all_of(word, [](char c) {
+              return absl::ascii_isalnum(c) ||
+                     std::string_view("-_./:,+@").find(c) !=
+                         std::string_view::npos;
+            });
+        *line += plain
+                     ? word
+                     : "'" + absl::StrReplaceAll(word, {{"'", "'\\''"}}) + "'";
+      });
+}
+
+}  // namespace nlq
