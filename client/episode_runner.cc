@@ -101,11 +101,13 @@ absl::Status EpisodeRunner::Stream(
     absl::FunctionRef<void(const Chunk&, const RolloutResult&)> consume) {
   NLQ_RETURN_IF_ERROR(ExpectBudget(batch.episodes, batch.horizon));
   const RolloutRequest shared{.start = {.horizon = batch.horizon},
-                              .basis = batch.basis};
+                              .basis = batch.basis,
+                              .memory = batch.memory};
   const size_t gain_count = shared.GainCount(description());
-  const Split split =
-      Plan(*plant_, batch.episodes,
-           {.horizon = batch.horizon, .values_sent = gain_count});
+  const Split split = Plan(*plant_, batch.episodes,
+                           {.horizon = batch.horizon,
+                            .values_sent = gain_count,
+                            .values_shared = MemoryValues(shared)});
   chunks_.resize(SlotCount(split.concurrency));
   std::vector<RolloutResult> results(chunks_.size());
   return tasks_.Run(

@@ -19,6 +19,7 @@ struct PerturbedBatch {
   int64_t episodes = 0;
   int horizon = 0;
   std::span<const std::string> basis;
+  const Memory* memory = nullptr;  // For all episodes. Null or empty for none.
 };
 
 // Consecutive episodes of a PerturbedBatch. How a batch is cut varies with the

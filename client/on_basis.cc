@@ -15,7 +15,7 @@ Policy OnBasis(const Policy& policy, const std::vector<std::string>& basis,
   const size_t before = n + policy.basis.size();
   const size_t after = n + basis.size();
   const size_t rows = policy.gains.size() / before;
-  Policy moved{basis, std::vector<double>(rows * after)};
+  Policy moved{basis, std::vector<double>(rows * after), policy.memory};
   for (size_t from = 0; from < before; ++from) {
     size_t to = from;
     if (std::cmp_greater_equal(from, n)) {

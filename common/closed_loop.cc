@@ -1,8 +1,9 @@
 #include "common/closed_loop.h"
 
 #include <algorithm>
+#include <utility>
 
-#include "common/features.h"
+#include "common/controller.h"
 
 namespace nlq {
 namespace {
@@ -11,29 +12,7 @@ namespace {
 constexpr int kStateBank = 0;
 constexpr int kGainBank = 1;
 constexpr int kExcitationBank = 2;
-
-bool SharesGains(const RolloutRequest& request, const Description& plant) {
-  return request.gains.size() == request.GainCount(plant);
-}
-
-absl::StatusOr<Tape> CompileController(const Description& plant,
-                                       const RolloutRequest& request) {
-  Graph graph;
-  NLQ_ASSIGN_OR_RETURN(const Nodes psi,
-                       AddFeatures(plant, request.basis,
-                                   graph.Inputs(kStateBank, plant.n()), graph));
-  Nodes actions = SharesGains(request, plant)
-                      ? graph.MultiplyDense(request.gains, psi)
-                      : graph.MultiplyByInput(kGainBank, plant.p(), psi);
-  for (int i = 0; i < plant.p(); ++i) {
-    actions[i] = graph.Sub(graph.Constant(plant.trim[i]), actions[i]);
-    if (request.excitation.empty()) continue;
-    actions[i] =
-        graph.Clip(graph.Add(actions[i], graph.Input(kExcitationBank, i)),
-                   plant.action_limit.min[i], plant.action_limit.max[i]);
-  }
-  return Tape(graph, {actions});
-}
+constexpr int kMemoryBank = 3;
 
 // Stores one episode of `from` as entry `index` of a trajectory array.
 void Store(const Tiles& from, int episode, size_t index,
@@ -49,17 +28,43 @@ void Accumulate(const Row& __restrict term, Row& __restrict sum) {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<ClosedLoop>> ClosedLoop::Create(
-    Plant& plant, const RolloutRequest& request) {
-  NLQ_ASSIGN_OR_RETURN(Tape controller,
-                       CompileController(plant.description(), request));
-  return std::unique_ptr<ClosedLoop>(
-      new ClosedLoop(plant, request, std::move(controller)));
+absl::StatusOr<ClosedLoop::Law> ClosedLoop::CompileLaw(
+    const Description& plant, const RolloutRequest& request) {
+  const Policy policy = request.Structure();
+  const auto product = [&](Graph& graph, Block block, const Nodes& operand) {
+    if (block != Block::kGains) {
+      return graph.MultiplyDense(Entries(policy, block), operand);
+    }
+    return request.SharesGains(plant)
+               ? graph.MultiplyDense(request.gains, operand)
+               : graph.MultiplyByInput(kGainBank, plant.p(), operand);
+  };
+  NLQ_ASSIGN_OR_RETURN(const Controller controller,
+                       Controller::Create(plant, policy, product));
+  Law law{.memory_size = controller.memory_size()};
+  Graph graph;
+  const Nodes outputs = graph.Inputs(kStateBank, plant.n());
+  const Nodes memory = graph.Inputs(kMemoryBank, law.memory_size);
+  const Nodes excitation =
+      graph.Inputs(kExcitationBank, request.excitation.empty() ? 0 : plant.p());
+  const Controller::Step step =
+      controller.Respond(graph, memory, outputs, excitation);
+  law.step = Tape(graph, {step.requested, step.memory});
+  if (law.memory_size > 0) {
+    law.start = Tape(graph, {controller.Start(graph, outputs)});
+  }
+  return law;
 }
 
-ClosedLoop::ClosedLoop(Plant& plant, const RolloutRequest& request,
-                       Tape controller)
-    : plant_(plant), request_(request), controller_(std::move(controller)) {
+absl::StatusOr<std::unique_ptr<ClosedLoop>> ClosedLoop::Create(
+    Plant& plant, const RolloutRequest& request) {
+  NLQ_ASSIGN_OR_RETURN(Law law, CompileLaw(plant.description(), request));
+  return std::unique_ptr<ClosedLoop>(
+      new ClosedLoop(plant, request, std::move(law)));
+}
+
+ClosedLoop::ClosedLoop(Plant& plant, const RolloutRequest& request, Law law)
+    : plant_(plant), request_(request), law_(std::move(law)) {
   const size_t episodes = request.start.seeds.size();
   result_.costs.resize(episodes);
   result_.endings.resize(episodes);
@@ -75,7 +80,7 @@ absl::Status ClosedLoop::Run(int first, int count, const Cancelled& cancelled) {
   const Description& plant = plant_.description();
   const RolloutRequest part = request_.Slice(plant, first, count);
   const size_t p = plant.p();
-  Tiles gains(SharesGains(request_, plant)
+  Tiles gains(request_.SharesGains(plant)
                   ? 0
                   : static_cast<int>(request_.GainCount(plant)),
               count);
@@ -83,19 +88,26 @@ absl::Status ClosedLoop::Run(int first, int count, const Cancelled& cancelled) {
   Tiles excitation(part.excitation.empty() ? 0 : plant.p(), count);
   Tiles actions(plant.p(), count);
   Tiles costs(1, count);
+  Tiles memory(law_.memory_size, count);
+  Tiles next_memory(law_.memory_size, count);
 
   NLQ_ASSIGN_OR_RETURN(const auto batch, plant_.Start(part.start, cancelled));
   const Observation& seen = batch->observation();
   if (request_.record) RecordStart(first, seen);
+  for (int k = 0; law_.memory_size > 0 && k < memory.tile_count(); ++k) {
+    law_.start.Run({seen.states.tile(k)}, {memory.tile(k)});
+  }
   while (seen.running > 0) {
     if (!part.excitation.empty()) {
       excitation.Read(part.excitation.subspan(seen.time * p),
                       part.start.horizon * p);
     }
     for (int k = 0; k < actions.tile_count(); ++k) {
-      controller_.Run({seen.states.tile(k), gains.tile(k), excitation.tile(k)},
-                      {actions.tile(k)});
+      law_.step.Run({seen.states.tile(k), gains.tile(k), excitation.tile(k),
+                     memory.tile(k)},
+                    {actions.tile(k), next_memory.tile(k)});
     }
+    if (law_.memory_size > 0) std::swap(memory, next_memory);
     NLQ_RETURN_IF_ERROR(batch->Step(actions));
     for (int k = 0; k < costs.tile_count(); ++k) {
       Accumulate(*seen.costs.tile(k), *costs.tile(k));

@@ -23,11 +23,20 @@ class ClosedLoop {
   absl::Status RunAll(int batch_size, const Cancelled& cancelled);
 
   // The policy's share of a step, as Tape::Work.
-  size_t Work() const { return controller_.Work(); }
+  size_t Work() const { return law_.step.Work(); }
   RolloutResult TakeResult() { return std::move(result_); }
 
  private:
-  ClosedLoop(Plant& plant, const RolloutRequest& request, Tape controller);
+  // The request's Controller, compiled.
+  struct Law {
+    int memory_size = 0;
+    Tape start;  // Gives the first memory, if there is any.
+    Tape step;   // Gives the action and the next memory.
+  };
+
+  static absl::StatusOr<Law> CompileLaw(const Description& plant,
+                                        const RolloutRequest& request);
+  ClosedLoop(Plant& plant, const RolloutRequest& request, Law law);
 
   void RecordStart(int first, const Observation& seen);
   void RecordStep(int first, const Tiles& actions, const Observation& seen);
@@ -35,7 +44,7 @@ class ClosedLoop {
 
   Plant& plant_;
   const RolloutRequest& request_;
-  Tape controller_;
+  Law law_;
   RolloutResult result_;
   std::mutex failure_mutex_;
 };

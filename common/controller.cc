@@ -4,6 +4,7 @@
 
 #include "common/episodes.h"
 #include "common/expression.h"
+#include "common/features.h"
 #include "common/lists.h"
 
 namespace nlq {
@@ -11,40 +12,25 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-// psi(y, z): the numbers that the gains multiply.
-absl::StatusOr<Nodes> GainOperand(const Description& plant, const Names& basis,
-                                  const Names& memory, Graph& graph,
-                                  const Nodes& z, const Nodes& y) {
-  NLQ_ASSIGN_OR_RETURN(
-      const Nodes phi,
-      ParseBasis(basis, Join(plant.states, memory), Join(y, z), graph));
-  return Join(graph.Shift(y, -1, plant.setpoint), phi);
-}
-
 absl::StatusOr<Nodes> UpdateOperand(const Description& plant,
                                     const Names& terms, const Names& memory,
                                     Graph& graph, const Nodes& z,
                                     const Nodes& y, const Nodes& u) {
-  NLQ_ASSIGN_OR_RETURN(const Nodes values,
-                       ParseBasis(terms, Join(plant.Names(), memory),
-                                  Join(y, u, z), graph));
+  NLQ_ASSIGN_OR_RETURN(
+      const Nodes values,
+      ParseBasis(terms, Join(plant.Names(), memory), Join(y, u, z), graph));
   return Join(graph.Shift(y, -1, plant.setpoint), z,
               graph.Shift(u, -1, plant.trim), values);
 }
 
 absl::Status ValidateMemory(const Description& plant, const Memory& memory) {
-  const size_t m = memory.names.size();
-  NLQ_RETURN_IF_ERROR(ValidateNames(Join(plant.Names(), memory.names)));
-  NLQ_RETURN_IF_ERROR(
-      ExpectSize("update", m * (plant.n() + m + plant.p() + memory.terms.size()),
-                 memory.update.size()));
-  NLQ_RETURN_IF_ERROR(
-      ExpectSize("start", m * (plant.n() + 1), memory.start.size()));
+  NLQ_RETURN_IF_ERROR(Validate(memory, plant));
   Graph graph;
-  return UpdateOperand(plant, memory.terms, memory.names, graph,
-                       graph.Inputs(0, memory.size()),
-                       graph.Inputs(1, plant.n()), graph.Inputs(2, plant.p()))
-      .status();
+  return Within("terms", UpdateOperand(plant, memory.terms, memory.names, graph,
+                                       graph.Inputs(0, memory.size()),
+                                       graph.Inputs(1, plant.n()),
+                                       graph.Inputs(2, plant.p()))
+                             .status());
 }
 
 }  // namespace
@@ -73,15 +59,15 @@ absl::StatusOr<Controller> Controller::Create(const Description& plant,
     NLQ_RETURN_IF_ERROR(Within("memory", ValidateMemory(plant, memory)));
   }
   Graph trial;
-  NLQ_RETURN_IF_ERROR(GainOperand(plant, policy.basis, memory.names, trial,
-                                  trial.Inputs(0, memory.size()),
-                                  trial.Inputs(1, plant.n()))
+  NLQ_RETURN_IF_ERROR(AddFeatures(plant, policy.basis,
+                                  trial.Inputs(0, plant.n()), trial,
+                                  memory.names, trial.Inputs(1, memory.size()))
                           .status());
   System system{.states = memory.size()};
   system.output = [&plant, product, basis = policy.basis, names = memory.names](
                       Graph& graph, const Nodes& z, const Nodes& y) {
     Nodes u = product(graph, Block::kGains,
-                      *GainOperand(plant, basis, names, graph, z, y));
+                      *AddFeatures(plant, basis, y, graph, names, z));
     for (int k = 0; k < plant.p(); ++k) {
       u[k] = graph.Sub(graph.Constant(plant.trim[k]), u[k]);
     }
@@ -107,17 +93,28 @@ Nodes Controller::Start(Graph& graph, const Nodes& outputs) const {
 Controller::Step Controller::Respond(Graph& graph, const Nodes& memory,
                                      const Nodes& outputs,
                                      const Nodes& excitation) const {
-  const bool excited = !excitation.empty();
   Step step{.requested = system_.output(graph, memory, outputs)};
-  for (int k = 0; k < plant_->p(); ++k) {
-    const Node wanted = step.requested[k];
-    step.applied.push_back(
-        graph.Clip(excited ? graph.Add(wanted, excitation[k]) : wanted,
-                   plant_->action_limit.min[k], plant_->action_limit.max[k]));
+  if (excitation.empty()) {
+    step.applied = Limit(graph, step.requested);
+  } else {
+    step.applied = Limit(graph, graph.AddScaled(step.requested, 1, excitation));
+    step.requested = step.applied;
   }
-  if (excited) step.requested = step.applied;
   step.memory = system_.next(graph, memory, outputs, step.applied);
   return step;
+}
+
+Nodes Controller::Follow(Graph& graph, const Nodes& memory,
+                         const Nodes& outputs, const Nodes& requested) const {
+  return system_.next(graph, memory, outputs, Limit(graph, requested));
+}
+
+Nodes Controller::Limit(Graph& graph, Nodes action) const {
+  const Bounds& limit = plant_->action_limit;
+  for (int k = 0; k < plant_->p(); ++k) {
+    action[k] = graph.Clip(action[k], limit.min[k], limit.max[k]);
+  }
+  return action;
 }
 
 LoopStep Connect(Graph& graph, const System& plant,

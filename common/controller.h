@@ -52,11 +52,17 @@ class Controller {
   Step Respond(Graph& graph, const Nodes& memory, const Nodes& outputs,
                const Nodes& excitation = {}) const;
 
+  // The next memory, when the action was `requested` by someone else.
+  Nodes Follow(Graph& graph, const Nodes& memory, const Nodes& outputs,
+               const Nodes& requested) const;
+
  private:
   Controller(const Description& plant, System system, BlockProduct product)
       : plant_(&plant),
         system_(std::move(system)),
         product_(std::move(product)) {}
+
+  Nodes Limit(Graph& graph, Nodes action) const;
 
   const Description* plant_;
   System system_;

@@ -59,6 +59,12 @@ std::vector<std::string> Description::Names() const {
   return names;
 }
 
+bool IsSamePlant(Description a, const Description& b) {
+  a.has_rollout = b.has_rollout;
+  a.has_memory = b.has_memory;
+  return a == b;
+}
+
 absl::Status Complete(Description& plant) {
   NLQ_RETURN_IF_ERROR(ExpectWithin("states", plant.n(), 1, kMaxStates));
   NLQ_RETURN_IF_ERROR(ExpectWithin("actions", plant.p(), 1, kMaxActions));

@@ -33,6 +33,7 @@ struct Description {
   int max_episodes = 0;  // 0 for no limit.
   bool accepts_starts = false;
   bool has_rollout = false;
+  bool has_memory = false;  // Whether that Rollout runs a policy with memory.
 
   int n() const { return static_cast<int>(states.size()); }
   int p() const { return static_cast<int>(actions.size()); }
@@ -40,6 +41,10 @@ struct Description {
   std::vector<std::string> Names() const;
   bool operator==(const Description&) const = default;
 };
+
+// Whether they differ at most in the calls that their servers offer, which
+// change no result.
+bool IsSamePlant(Description a, const Description& b);
 
 // Fills each empty operating point or limit with its default, and checks all
 // names, sizes and values. Every Plant's description has been through this.

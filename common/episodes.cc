@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "common/expression.h"
 #include "common/limits.h"
 
 namespace nlq {
@@ -34,11 +35,16 @@ StartRequest StartRequest::Slice(int first, int count) const {
           Part(starts, episodes(), first, count)};
 }
 
+Policy RolloutRequest::Structure() const {
+  return {.basis = {basis.begin(), basis.end()},
+          .memory = memory != nullptr ? *memory : Memory()};
+}
+
 RolloutRequest RolloutRequest::Slice(const Description& plant, int first,
                                      int count) const {
   RolloutRequest slice = *this;
   slice.start = start.Slice(first, count);
-  if (gains.size() != GainCount(plant)) {
+  if (!SharesGains(plant)) {
     slice.gains = Part(gains, start.episodes(), first, count);
   }
   slice.excitation = Part(excitation, start.episodes(), first, count);
@@ -84,8 +90,34 @@ absl::Status Validate(const StartRequest& request, const Description& plant) {
   return absl::OkStatus();
 }
 
+absl::Status ValidateMemoryNames(std::span<const std::string> names,
+                                 const Description& plant) {
+  if (names.empty()) return BadInput("expected at least 1 name, got 0");
+  if (names.size() > kMaxMemory) {
+    return PastLimit("the limit is ", kMaxMemory, " names, got ", names.size());
+  }
+  const std::vector<std::string> taken = plant.Names();
+  const auto clash = std::ranges::find_first_of(names, taken);
+  if (clash == names.end()) return ValidateNames(names);
+  return BadInput("'", *clash,
+                  "' is already one of the plant's states or actions");
+}
+
+absl::Status Validate(const Memory& memory, const Description& plant) {
+  const size_t m = memory.names.size();
+  NLQ_RETURN_IF_ERROR(
+      Within("names", ValidateMemoryNames(memory.names, plant)));
+  NLQ_RETURN_IF_ERROR(Within("terms", ValidateBasisSize(memory.terms)));
+  NLQ_RETURN_IF_ERROR(ExpectSize("update", m * UpdateWidth(memory, plant),
+                                 memory.update.size()));
+  return ExpectSize("start", m * (plant.n() + 1), memory.start.size());
+}
+
 absl::Status Validate(const RolloutRequest& request, const Description& plant) {
   NLQ_RETURN_IF_ERROR(Validate(request.start, plant));
+  if (request.HasMemory()) {
+    NLQ_RETURN_IF_ERROR(Within("memory", Validate(*request.memory, plant)));
+  }
   const size_t episodes = request.start.seeds.size();
   const size_t gains = request.GainCount(plant);
   if (request.gains.size() != gains &&

@@ -55,9 +55,16 @@ struct RolloutRequest {
     return {start, policy.basis, policy.gains, {}, record, &policy.memory};
   }
 
+  bool HasMemory() const { return memory != nullptr && *memory != Memory(); }
+  // A copy of the basis and the memory, with no gains.
+  Policy Structure() const;
+
   // The size of one policy's gains.
   size_t GainCount(const Description& plant) const {
     return plant.actions.size() * (plant.states.size() + basis.size());
+  }
+  bool SharesGains(const Description& plant) const {
+    return gains.size() == GainCount(plant);
   }
   RolloutRequest Slice(const Description& plant, int first, int count) const;
 };
@@ -78,9 +85,19 @@ struct RolloutResult {
   void Append(const RolloutResult& more);
 };
 
+// The columns of a memory's update.
+inline int UpdateWidth(const Memory& memory, const Description& plant) {
+  return plant.n() + memory.size() + plant.p() +
+         static_cast<int>(memory.terms.size());
+}
+
 // Each names the first thing that is wrong, with both sizes.
 absl::Status Validate(const StartRequest& request, const Description& plant);
 absl::Status Validate(const RolloutRequest& request, const Description& plant);
+// Its names and sizes. Controller::Create also checks its terms.
+absl::Status Validate(const Memory& memory, const Description& plant);
+absl::Status ValidateMemoryNames(std::span<const std::string> names,
+                                 const Description& plant);
 absl::Status ExpectSize(const char* what, size_t expected, size_t got);
 
 }  // namespace nlq

@@ -8,6 +8,7 @@ namespace nlq {
 inline constexpr int kMaxStates = 1024;
 inline constexpr int kMaxActions = 1024;
 inline constexpr int kMaxBasisTerms = 4096;
+inline constexpr int kMaxMemory = 1024;  // Its terms are limited like a basis.
 inline constexpr int kMaxHorizon = 10'000'000;
 inline constexpr int kMaxEpisodesPerCall = 65'536;
 inline constexpr size_t kMaxExpressionBytes = 256 << 10;

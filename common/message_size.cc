@@ -22,16 +22,27 @@ int MaxStepEpisodes(const Description& plant) {
   return Fitting(kMaxValues, std::max(plant.n(), plant.p()));
 }
 
+size_t MemoryValues(const RolloutRequest& request) {
+  if (!request.HasMemory()) return 0;
+  const Memory& memory = *request.memory;
+  size_t values = memory.update.size() + memory.start.size();
+  for (const auto* texts : {&memory.names, &memory.terms}) {
+    // One more covers the rounding, and another the tag and the length.
+    for (const std::string& text : *texts) {
+      values += text.size() / sizeof(double) + 2;
+    }
+  }
+  return values;
+}
+
 RolloutShape RolloutShape::Of(const RolloutRequest& request,
                               const Description& plant) {
-  const size_t shared = request.gains.size() == request.GainCount(plant)
-                            ? request.gains.size()
-                            : 0;
+  const size_t shared = request.SharesGains(plant) ? request.gains.size() : 0;
   return {.horizon = request.start.horizon,
           .values_sent = (request.start.starts.size() + request.gains.size() -
                           shared + request.excitation.size()) /
                          request.start.seeds.size(),
-          .values_shared = shared,
+          .values_shared = shared + MemoryValues(request),
           .record = request.record};
 }
 

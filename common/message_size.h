@@ -8,11 +8,14 @@ namespace nlq {
 
 int MaxStepEpisodes(const Description& plant);
 
+// The room that a request's memory takes, counted in numbers.
+size_t MemoryValues(const RolloutRequest& request);
+
 // What the size of a Rollout's messages depends on.
 struct RolloutShape {
   int horizon = 0;
-  size_t values_sent = 0;  // For each episode: start, gains and excitation.
-  size_t values_shared = 0;
+  size_t values_sent = 0;    // For each episode: start, gains and excitation.
+  size_t values_shared = 0;  // For all episodes: gains and memory.
   bool record = false;
 
   static RolloutShape Of(const RolloutRequest& request,

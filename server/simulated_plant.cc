@@ -23,6 +23,7 @@ SimulatedPlant::SimulatedPlant(PlantSpec spec,
       simulator_(std::move(simulator)),
       slots_(description().max_episodes) {
   rules_.spec.description.has_rollout = true;
+  rules_.spec.description.has_memory = true;
 }
 
 absl::StatusOr<std::unique_ptr<Batch>> SimulatedPlant::Start(

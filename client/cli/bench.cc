@@ -61,7 +61,8 @@ absl::Status Bench(const BenchArguments& arguments) {
   double seconds = 0;
   for (const auto start = Clock::now(); seconds < arguments.seconds;) {
     NLQ_RETURN_IF_ERROR(runner.Stream(
-        {arguments.episodes, trial.horizon, trial.policy.basis},
+        {arguments.episodes, trial.horizon, trial.policy.basis,
+         &trial.policy.memory},
         [&](Chunk& chunk) { perturbations.Fill(first_seed + episodes, chunk); },
         [&](const Chunk&, const RolloutResult& result) {
           ended_early += CountEndedEarly(result);

@@ -42,7 +42,8 @@ nlohmann::ordered_json ToJson(const Description& plant) {
           {"replayable", plant.replayable},
           {"max_episodes", NullIfZero(plant.max_episodes)},
           {"accepts_starts", plant.accepts_starts},
-          {"has_rollout", plant.has_rollout}};
+          {"has_rollout", plant.has_rollout},
+          {"has_memory", plant.has_memory}};
 }
 
 void PrintLine(const char* label, const std::string& value) {
@@ -79,6 +80,7 @@ void Print(const Description& plant) {
   PrintLine("seeds replay", yes_no(plant.replayable));
   PrintLine("chosen starts", yes_no(plant.accepts_starts));
   PrintLine("has Rollout", yes_no(plant.has_rollout));
+  PrintLine("memory in Rollout", yes_no(plant.has_memory));
   PrintLine("plant id", plant.plant_id);
 }
 

@@ -77,6 +77,11 @@ void Print(const std::vector<Finding>& findings, int64_t plant_steps) {
 absl::Status Run(const DiagnoseArguments& arguments) {
   NLQ_ASSIGN_OR_RETURN(const PolicyOnPlant trial, arguments.trial.Open());
   const Description& plant = trial.plant->description();
+  if (trial.policy.memory.size() > 0) {
+    return BadInput(
+        "this policy has memory, and the paper's conditions are for a static "
+        "one");
+  }
   const int64_t most =
       kMaxRecordedNumbers / (trial.horizon + 1) / (plant.n() + plant.p());
   if (most < 2) return BadInput("--horizon: episodes are too long to record");

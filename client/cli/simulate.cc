@@ -71,11 +71,10 @@ absl::Status Simulate(const SimulateArguments& arguments) {
     for (size_t e = 0; e < seeds.size(); ++e) {
       starts.insert(starts.end(), start.begin(), start.end());
     }
-    NLQ_ASSIGN_OR_RETURN(const RolloutResult recorded,
-                         runner.Run({.start = {seeds, trial.horizon, starts},
-                                     .basis = trial.policy.basis,
-                                     .gains = trial.policy.gains,
-                                     .record = true}));
+    NLQ_ASSIGN_OR_RETURN(
+        const RolloutResult recorded,
+        runner.Run(RolloutRequest::Of(
+            trial.policy, {seeds, trial.horizon, starts}, /*record=*/true)));
     if (first == 0) WriteCsvHeader(plant, std::cout);
     WriteCsvRows(plant, recorded, trial.horizon, first, std::cout);
     broken += std::ranges::count_if(recorded.endings, [](Ending ending) {

@@ -209,6 +209,7 @@ class GrpcConnection final : public Connection {
     // Step gives the same results, and needs no message to hold an episode.
     const bool as_one_call =
         use_rollout_ && description_.has_rollout &&
+        (description_.has_memory || !request.HasMemory()) &&
         request.start.episodes() <=
             MaxRolloutEpisodes(description_,
                                RolloutShape::Of(request, description_));

@@ -144,7 +144,7 @@ absl::Status Replicas::Adopt(const ConnectOptions& options) {
   NLQ_ASSIGN_OR_RETURN(auto connection, Connection::Open(options, is_closing_));
   const std::scoped_lock lock(mutex_);
   if (!description_) description_ = connection->description();
-  if (connection->description() != *description_) {
+  if (!IsSamePlant(connection->description(), *description_)) {
     failure_.Update(absl::AbortedError(
         replicas_.empty()
             ? absl::StrCat("the plant has changed: ", connection->peer(),

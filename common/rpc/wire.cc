@@ -104,6 +104,7 @@ void ToWire(const Description& plant, v1::DescribeResponse& message) {
   message.set_max_episodes(plant.max_episodes);
   message.set_accepts_starts(plant.accepts_starts);
   message.set_has_rollout(plant.has_rollout);
+  message.set_has_memory(plant.has_memory);
 }
 
 absl::StatusOr<Description> FromWire(const v1::DescribeResponse& message) {
@@ -127,7 +128,8 @@ absl::StatusOr<Description> FromWire(const v1::DescribeResponse& message) {
                     .replayable = message.replayable(),
                     .max_episodes = static_cast<int>(message.max_episodes()),
                     .accepts_starts = message.accepts_starts(),
-                    .has_rollout = message.has_rollout()};
+                    .has_rollout = message.has_rollout(),
+                    .has_memory = message.has_memory()};
   NLQ_RETURN_IF_ERROR(Complete(plant));
   return plant;
 }
@@ -143,19 +145,29 @@ StartRequest FromWire(const v1::Start& message) {
           View(message.starts())};
 }
 
+void ToWire(const Memory& memory, v1::Memory& message) {
+  message.mutable_names()->Assign(memory.names.begin(), memory.names.end());
+  message.mutable_terms()->Assign(memory.terms.begin(), memory.terms.end());
+  Copy(memory.update, message.mutable_update());
+  Copy(memory.start, message.mutable_start());
+}
+
 void ToWire(const RolloutRequest& request, v1::RolloutRequest& message) {
   ToWire(request.start, *message.mutable_start());
   message.mutable_basis()->Assign(request.basis.begin(), request.basis.end());
   Copy(request.gains, message.mutable_gains());
   Copy(request.excitation, message.mutable_excitation());
   message.set_record(request.record);
+  if (request.HasMemory()) ToWire(*request.memory, *message.mutable_memory());
 }
 
-RolloutRequest FromWire(const v1::RolloutRequest& message,
-                        std::vector<std::string>& basis) {
-  basis = ToVector(message.basis());
-  return {FromWire(message.start()), basis, View(message.gains()),
-          View(message.excitation()), message.record()};
+RolloutRequest FromWire(const v1::RolloutRequest& message, Policy& structure) {
+  const v1::Memory& memory = message.memory();
+  structure.basis = ToVector(message.basis());
+  structure.memory = {ToVector(memory.names()), ToVector(memory.terms()),
+                      ToVector(memory.update()), ToVector(memory.start())};
+  return {FromWire(message.start()),  structure.basis,  View(message.gains()),
+          View(message.excitation()), message.record(), &structure.memory};
 }
 
 void ToWire(const Tiles& tiles, RepeatedField<double>& field) {

@@ -23,10 +23,11 @@ void ToWire(const StartRequest& request, v1::Start& message);
 // The result views the message.
 StartRequest FromWire(const v1::Start& message);
 
+void ToWire(const Memory& memory, v1::Memory& message);
 void ToWire(const RolloutRequest& request, v1::RolloutRequest& message);
-// The result views the message, and `basis`, which this fills.
-RolloutRequest FromWire(const v1::RolloutRequest& message,
-                        std::vector<std::string>& basis);
+// The result views the message, and the basis and memory of `structure`, which
+// this fills.
+RolloutRequest FromWire(const v1::RolloutRequest& message, Policy& structure);
 
 void ToWire(const Tiles& tiles, google::protobuf::RepeatedField<double>& field);
 absl::Status FromWire(const char* what,

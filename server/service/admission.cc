@@ -19,16 +19,20 @@ using google::protobuf::Message;
 bool HasFewFields(google::protobuf::io::CodedInputStream& input, int& allowed,
                   bool is_request = true) {
   using Format = google::protobuf::internal::WireFormatLite;
-  // In both kinds of request, the start is the only nested message.
+  // The only nested messages: any request's start, and a Rollout's memory.
   constexpr uint32_t kStart =
       Format::MakeTag(1, Format::WIRETYPE_LENGTH_DELIMITED);
+  constexpr uint32_t kMemory =
+      Format::MakeTag(6, Format::WIRETYPE_LENGTH_DELIMITED);
   while (const uint32_t tag = input.ReadTag()) {
     const Format::WireType type = Format::GetTagWireType(tag);
     if (type == Format::WIRETYPE_START_GROUP) return false;
     if (type != Format::WIRETYPE_FIXED64 && --allowed < 0) return false;
-    if (is_request && tag == kStart) {
+    if (is_request && (tag == kStart || tag == kMemory)) {
       const auto outer = input.ReadLengthAndPushLimit();
       if (!HasFewFields(input, allowed, /*is_request=*/false)) return false;
+      // In a Step request field 6 is unknown, so it need not be a message.
+      input.Skip(input.BytesUntilLimit());
       input.PopLimit(outer);
     } else if (!Format::SkipField(&input, tag)) {
       break;  // The parser stops here too.
@@ -44,10 +48,11 @@ absl::Status ExpectModest(grpc::ByteBuffer& bytes) {
   }
   grpc::ProtoBufferReader reader(&bytes);
   google::protobuf::io::CodedInputStream input(&reader);
-  int allowed = 2 * kMaxBasisTerms;
+  int allowed = 3 * kMaxBasisTerms + kMaxMemory;
   if (HasFewFields(input, allowed)) return absl::OkStatus();
   return PastLimit("message: too many fields; a basis may have ",
-                   kMaxBasisTerms, " terms");
+                   kMaxBasisTerms, " terms, and a memory ", kMaxMemory,
+                   " names");
 }
 
 }  // namespace

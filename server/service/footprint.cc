@@ -13,6 +13,15 @@ namespace {
 constexpr size_t kCopies = 3;
 // For the graph and the tape that a byte of an expression may become.
 constexpr size_t kTapeGrowth = 512;
+// A memory is also copied out of its message, and again for its Controller.
+constexpr size_t kMemoryCopies = 2;
+
+// Longer text is refused before it is parsed.
+size_t TextBytes(std::span<const std::string> texts) {
+  size_t bytes = 0;
+  for (const std::string& text : texts) bytes += text.size();
+  return std::min(bytes, kMaxBasisBytes);
+}
 
 // Episodes that are stepped together, in whole tiles.
 size_t Lanes(const Description& plant, const StartRequest& request) {
@@ -35,13 +44,17 @@ size_t Footprint(const Description& plant, const RolloutRequest& request) {
   size_t values =
       kCopies * shape.values_shared +
       request.start.episodes() * (shape.values_sent + kCopies * returned);
-  if (shape.values_shared == 0) {
-    values += Lanes(plant, request.start) * request.GainCount(plant);
+  const size_t lanes = Lanes(plant, request.start);
+  if (!request.SharesGains(plant)) values += lanes * request.GainCount(plant);
+  size_t text = TextBytes(request.basis);
+  if (request.HasMemory()) {
+    // Each lane holds this step's memory and the next one's.
+    values += 2 * lanes * request.memory->size() +
+              kMemoryCopies * MemoryValues(request);
+    text += TextBytes(request.memory->names) + TextBytes(request.memory->terms);
   }
-  size_t text = 0;
-  for (const std::string& term : request.basis) text += term.size();
   return Footprint(plant, request.start) + values * sizeof(double) +
-         kTapeGrowth * std::min(text, kMaxBasisBytes);
+         kTapeGrowth * text;
 }
 
 }  // namespace nlq

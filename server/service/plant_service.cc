@@ -176,8 +176,8 @@ absl::Status PlantService::Rollout(grpc::ServerContext& context,
       static_cast<int>(bytes.Length() / sizeof(double)));
   NLQ_RETURN_IF_ERROR(ticket.Parse(bytes, message));
   const Description& plant = plant_.description();
-  std::vector<std::string> basis;
-  const RolloutRequest request = FromWire(message, basis);
+  Policy structure;
+  const RolloutRequest request = FromWire(message, structure);
   NLQ_RETURN_IF_ERROR(Validate(request, plant));
   NLQ_RETURN_IF_ERROR(
       ExpectFits(request.start.episodes(),

@@ -55,9 +55,10 @@ grpc::Status Rollout(grpc::ClientContext& context, const std::string& bytes) {
   if (!status.ok()) return status;
   v1::RolloutRequest sent;
   Require(sent.ParseFromString(bytes));
-  std::vector<std::string> basis;
-  RequireOk(FromWire(reply, FromWire(sent, basis), ServedPlant().description())
-                .status());
+  Policy structure;
+  RequireOk(
+      FromWire(reply, FromWire(sent, structure), ServedPlant().description())
+          .status());
   return status;
 }
 

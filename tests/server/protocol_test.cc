@@ -218,8 +218,8 @@ TEST_F(Protocol, ARandomRolloutIsRefusedIfWrongAndOtherwiseAnswered) {
     ASSERT_EQ(Rollout(message).error_code(),
               random.valid() ? grpc::OK : grpc::INVALID_ARGUMENT);
     if (!random.valid()) continue;
-    std::vector<std::string> basis;
-    const RolloutRequest request = FromWire(message, basis);
+    Policy structure;
+    const RolloutRequest request = FromWire(message, structure);
     const RolloutResult result =
         Must(FromWire(rollout_, request, plant_->description()));
     // The last episode fares the same without the others.
