@@ -4,8 +4,10 @@
 #include <cstdint>
 #include <filesystem>
 #include <nlohmann/json_fwd.hpp>
+#include <optional>
 #include <string>
 
+#include "client/verdict.h"
 #include "common/description.h"
 #include "common/policy.h"
 #include "common/status.h"
@@ -17,14 +19,16 @@ struct StoredPolicy {
   // Only the names, operating point, action limits and sample time are set.
   Description plant;
   Policy policy;
+  std::optional<Verdict> verdict;  // Users' own policies have none.
 };
 
-// {"K1": rows, "K2": rows}.
+// {"K1": rows, "K2": rows}, and "memory" if the policy has one.
 nlohmann::ordered_json GainsToJson(const Description& plant,
                                    const Policy& policy);
 
 std::string FormatPolicyFile(const Description& plant, const Policy& policy,
-                             int64_t plant_steps);
+                             int64_t plant_steps,
+                             const std::optional<Verdict>& verdict = {});
 
 // For `plant`, as ReadPolicyFor, unless that is null.
 absl::StatusOr<StoredPolicy> ParsePolicy(const std::string& text,

@@ -8,8 +8,10 @@
 #include <bit>
 #include <cmath>
 #include <fstream>
+#include <nlohmann/json.hpp>
 #include <random>
 
+#include "client/on_basis.h"
 #include "tests/support/plants.h"
 
 namespace nlq {
@@ -55,7 +57,7 @@ StoredPolicy RandomPolicy(uint64_t seed) {
       {.states = {names.begin(), split},
        .actions = {split, split + 1 + static_cast<int>(random() % 3)},
        .dt = std::abs(number())}};
-  auto& [plant, policy] = stored;
+  auto& [plant, policy, verdict] = stored;
   std::generate_n(std::back_inserter(plant.setpoint), plant.n(), number);
   std::generate_n(std::back_inserter(plant.trim), plant.p(), number);
   for (int i = 0; i < plant.p(); ++i) {
@@ -68,7 +70,19 @@ StoredPolicy RandomPolicy(uint64_t seed) {
                                   "max(" + names[0] + ", 1e-3)"}) {
     if (random() % 2 > 0) policy.basis.push_back(term);
   }
-  plant.basis = policy.basis;
+  if (Memory& memory = policy.memory; random() % 2 > 0) {
+    memory.names = {names.end() - 1 - static_cast<int>(random() % 2),
+                    names.end()};
+    if (random() % 2 > 0)
+      memory.terms = {names.back() + "*" + plant.actions[0]};
+    if (random() % 2 > 0) policy.basis.push_back(names.back());
+    std::generate_n(std::back_inserter(memory.update),
+                    memory.size() * UpdateWidth(memory, plant), number);
+    std::generate_n(std::back_inserter(memory.start),
+                    memory.size() * (plant.n() + 1), number);
+  } else {
+    plant.basis = policy.basis;
+  }
   std::generate_n(std::back_inserter(policy.gains),
                   plant.p() * (plant.n() + policy.basis.size()), number);
   EXPECT_EQ(Message(Complete(plant)), "");
@@ -77,9 +91,11 @@ StoredPolicy RandomPolicy(uint64_t seed) {
 
 TEST_F(PolicyFile, AnyPolicyReadsBackBitForBit) {
   for (uint64_t seed = 0; seed < 300; ++seed) {
-    const auto [plant, policy] = RandomPolicy(seed);
+    const auto [plant, policy, verdict] = RandomPolicy(seed);
     const std::string text = FormatPolicyFile(plant, policy, 12);
     SCOPED_TRACE(text);
+    ASSERT_THAT(text, HasSubstr(policy.memory.size() > 0 ? "\"format\": 2,"
+                                                         : "\"format\": 1,"));
     const std::string notepad =
         "\uFEFF" + absl::StrReplaceAll(text, {{"\n", "\r\n"}});
     const StoredPolicy read =
@@ -133,12 +149,90 @@ TEST_F(PolicyFile, APolicyThatDoesNotFitIsRefused) {
   EXPECT_THAT(Error(R"({"K1": [[1, NaN]]})"), HasSubstr("finite"));
   EXPECT_THAT(Error(R"({"K1": [[1, 2]], "k2": 1})"), HasSubstr("mean 'K2'"));
   EXPECT_THAT(Error(R"({"K1": [[1, 2]], "basis": ["1"]})"), HasSubstr("'K2'"));
-  EXPECT_THAT(Error(R"({"format": 2, "K3": 1})"), HasSubstr("reads format 1"));
+  EXPECT_THAT(Error(R"({"format": 3, "K3": 1})"),
+              HasSubstr("reads formats 1 and 2, got 3"));
   for (const char* other : {R"("states": ["lower", "upper"])",
                             R"("setpoint": 0)", R"("trim": 0)", R"("dt": 2)"}) {
     EXPECT_THAT(Error(absl::StrCat("{\"K1\": [[1, 2]],\n", other, "}")),
                 ::testing::ContainsRegex("line 2: .*another plant"));
   }
+}
+
+// An integrator on the first state.
+Policy Integral() {
+  return {{"z"}, {1, 2, 3}, {{"z"}, {}, {1, 0, 1, 0}, {0, 0, 5}}};
+}
+
+TEST_F(PolicyFile, AHistoryLineKeepsTheMemory) {
+  nlohmann::ordered_json line = GainsToJson(tanks_, Integral());
+  line["iteration"] = 3;
+  line["basis"] = Integral().basis;
+  EXPECT_EQ(Must(ReadPolicyFor(Save(line.dump()), tanks_)), Integral());
+}
+
+TEST_F(PolicyFile, AnotherBasisKeepsTheMemory) {
+  EXPECT_EQ(OnBasis(Integral(), {"1", "z"}, 2),
+            (Policy{{"1", "z"}, {1, 2, 0, 3}, Integral().memory}));
+}
+
+TEST_F(PolicyFile, AMemoryNeedsOnlyNamesAndAnUpdate) {
+  Policy expected = Integral();
+  expected.memory.start = {0, 0, 0};
+  EXPECT_EQ(Must(ReadPolicyFor(Save("{K1: [1, 2], K2: 3, basis: z, memory: "
+                                    "{names: z, update: [1, 0, 1, 0]}}"),
+                               tanks_)),
+            expected);
+}
+
+TEST_F(PolicyFile, AMemoryThatDoesNotFitIsRefused) {
+  const std::string action = tanks_.actions[0];
+  const std::pair<std::string, std::string> cases[] = {
+      {"names: z, update: [[1, 0, 1]]", "update: expected a 1 x 4 matrix"},
+      {"names: z, terms: z, update: [1, 0, 1, 0]", "a 1 x 5 matrix"},
+      {"names: z, update: [1, 0, 1, 0], start: [1, 2]",
+       "start: expected a 1 x 3 matrix"},
+      {"names: z, update: [1, 0, 1, .inf]", "finite"},
+      {"names: z, terms: w, update: 1", "unknown name 'w'"},
+      {"names: [], update: []", "at least 1 name"},
+      {"names: [z, z], update: 1", "duplicate name 'z'"},
+      {"update: 1, names: " + action, "already one of the plant's"},
+      {"names: z", "'update'"},
+      {"names: z, updates: 1", "mean 'update'"}};
+  for (const auto& [memory, message] : cases) {
+    EXPECT_THAT(Error("{K1: [1, 2],\nmemory: {" + memory + "}}"),
+                ::testing::AllOf(HasSubstr("line 2: "), HasSubstr(message)));
+  }
+  const std::string memory = "memory: {names: z, update: [1, 0, 1, 0]}}";
+  EXPECT_THAT(Error("{format: 1, K1: [1, 2], " + memory),
+              HasSubstr("with 'memory' is format 2"));
+  EXPECT_THAT(Error("{format: 2, K1: [1, 2]}"),
+              HasSubstr("without 'memory' is format 1"));
+  // An action can't depend on itself.
+  EXPECT_THAT(Error("{K1: [1, 2], K2: 1, basis: " + action + ", " + memory),
+              HasSubstr("unknown name"));
+}
+
+TEST_F(PolicyFile, AVerdictReadsBackWithAnyReason) {
+  const auto again = [&](const std::optional<Verdict>& verdict) {
+    return Must(ParsePolicy(FormatPolicyFile(tanks_, Integral(), 0, verdict),
+                            nullptr))
+        .verdict;
+  };
+  EXPECT_FALSE(again({}).has_value());
+  for (const Verdict& verdict :
+       {Verdict{Verdict::kConverged, "", 0.004},
+        Verdict{Verdict::kWorks, "null"},
+        Verdict{Verdict::kUntried, "\"a\"\n\\ \x7F \u0085 \u2028 \uFFFF 𝜔", 0},
+        Verdict{Verdict::kFails, "it fell"}}) {
+    const Verdict read = again(verdict).value_or(Verdict{.reason = "absent"});
+    EXPECT_EQ(read.status, verdict.status);
+    EXPECT_EQ(read.reason, verdict.reason);
+    EXPECT_EQ(read.gap_bound, verdict.gap_bound);
+  }
+  EXPECT_EQ(again(Verdict{.reason = "cut \xCE"}).value_or(Verdict()).reason,
+            "cut \uFFFD");
+  EXPECT_THAT(Error("{K1: [1, 2], verdict: {status: good}}"),
+              HasSubstr("one of converged, works, untried, fails"));
 }
 
 }  // namespace

@@ -12,9 +12,11 @@ void Try(const std::string& text, const Description* plant) {
     return;
   }
   // Whatever loads must survive being saved.
-  const auto again =
-      ParsePolicy(FormatPolicyFile(stored->plant, stored->policy, 0), nullptr);
+  const auto again = ParsePolicy(
+      FormatPolicyFile(stored->plant, stored->policy, 0, stored->verdict),
+      nullptr);
   Require(again.ok() && again->policy == stored->policy &&
+              again->verdict.has_value() == stored->verdict.has_value() &&
               again->plant.action_limit == stored->plant.action_limit,
           again.status());
 }
