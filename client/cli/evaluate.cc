@@ -9,6 +9,7 @@
 #include "client/cli/policy_flags.h"
 #include "client/episode_runner.h"
 #include "client/statistics.h"
+#include "client/worst_tenth.h"
 #include "common/limits.h"
 #include "common/random.h"
 
@@ -27,7 +28,9 @@ struct EvaluateArguments {
 
 struct Evaluation {
   int64_t episodes = 0;
-  RunningMean cost;  // Over the episodes that ran their full time.
+  // Both over the episodes that ran their full time.
+  RunningMean cost;
+  WorstTenth worst_tenth;
   std::array<int64_t, std::size(kEndings) + 1> counts = {};
   int64_t plant_steps = 0;
   std::string failure;
@@ -48,11 +51,12 @@ absl::StatusOr<Evaluation> RunEpisodes(const PolicyOnPlant& trial,
                                                         episodes - first)));
     NLQ_ASSIGN_OR_RETURN(
         const RolloutResult result,
-        runner.Run(
-            {{seeds, trial.horizon}, trial.policy.basis, trial.policy.gains}));
+        runner.Run(RolloutRequest::Of(trial.policy, {seeds, trial.horizon})));
     for (int e = 0; e < result.episodes(); ++e) {
       ++evaluation.counts[static_cast<int>(result.endings[e])];
-      if (RanFullTime(result.endings[e])) evaluation.cost.Add(result.costs[e]);
+      if (!RanFullTime(result.endings[e])) continue;
+      evaluation.cost.Add(result.costs[e]);
+      evaluation.worst_tenth.Add(result.costs[e]);
     }
     if (evaluation.failure.empty()) evaluation.failure = result.failure;
   }
@@ -66,6 +70,7 @@ void PrintJson(const Evaluation& evaluation) {
   Json json = {
       {"mean_cost", evaluation.cost.count() > 0 ? Json(cost.mean) : Json()},
       {"standard_error", cost.standard_error},
+      {"worst_tenth_cost", evaluation.worst_tenth.mean()},
       {"episodes", evaluation.episodes}};
   for (const Ending ending : kEndings) {
     json[Name(ending)] = evaluation.Count(ending);
@@ -87,6 +92,8 @@ void Print(const Evaluation& evaluation) {
         "cost         %.6g ± %.2g, over the %d episodes that ran their full "
         "time\n",
         cost.mean, cost.standard_error, evaluation.cost.count());
+    std::cout << absl::StrFormat("worst tenth  %.6g\n",
+                                 evaluation.worst_tenth.mean());
   }
   for (const Ending ending : kEndings) {
     if (evaluation.Count(ending) == 0) continue;
