@@ -26,5 +26,7 @@ void CheckStarts(const Subject& subject);
 
 void CheckRefusals(const Subject& subject);
 void CheckRollout(const Subject& subject);
+// Relies on CheckRollout's verdict.
+void CheckMemory(const Subject& subject);
 
 }  // namespace nlq

@@ -57,6 +57,9 @@ constexpr RuleText kRules[] = {
     {"rollout",
      "run u = trim - K1 (x - setpoint) - K2 phi(x) + excitation through the "
      "code that serves Step, or don't claim has_rollout"},
+    {"memory",
+     "set each episode's z from its first state, and update it after each step "
+     "with the excited and clipped action, or don't claim has_memory"},
     {"latency",
      "send each response before reading the next request; if the plant is just "
      "slow, raise --max-latency"},

@@ -24,6 +24,7 @@ enum class Rule : uint8_t {
   kStarts,
   kRefusals,
   kRollout,
+  kMemory,
   kLatency,
   kCount,
 };

@@ -1,4 +1,6 @@
 #include "client/check/experiments.h"
+#include "client/check/small_actions.h"
+#include "common/rpc/wire.h"
 
 namespace nlq {
 namespace {
@@ -68,6 +70,14 @@ void RefuseBadRollouts(const Subject& subject, const v1::Start& start) {
   request.add_basis("sin(");
   request.mutable_gains()->Resize(valid.gains_size() + p, 0);
   expect_refused("a basis that is no expression", request);
+
+  if (!subject.plant.has_memory) return;
+  Memory memory =
+      SmallMemory(subject.plant, std::vector(subject.plant.n(), 1.0));
+  memory.update.push_back(0);
+  request = valid;
+  ToWire(memory, *request.mutable_memory());
+  expect_refused("one value too many in the memory's update", request);
 }
 
 }  // namespace

@@ -13,17 +13,15 @@
 namespace nlq {
 namespace {
 
-// `count` sets of gains that ask for small actions on features ten times as
-// large as any in the first batch.
-absl::StatusOr<std::vector<double>> SmallGains(const Subject& subject,
-                                               size_t count) {
-  constexpr double kMargin = 10;
+// The largest size of each feature in the first batch, taken as at least 1.
+absl::StatusOr<std::vector<double>> LargestFeatures(
+    const Subject& subject, const std::vector<std::string>& basis) {
   const Description& plant = subject.plant;
-  const size_t width = plant.n() + plant.basis.size();
+  const size_t width = plant.n() + basis.size();
   std::vector<double> largest(width, 1.0);
   for (const Transcript& episode : subject.first) {
     NLQ_ASSIGN_OR_RETURN(const std::vector<double> psi,
-                         EvaluateFeatures(plant, plant.basis, episode.states));
+                         EvaluateFeatures(plant, basis, episode.states));
     for (size_t i = 0; i < psi.size(); ++i) {
       if (!std::isfinite(psi[i])) {
         return Failure("the plant's basis isn't finite at its own states");
@@ -31,6 +29,16 @@ absl::StatusOr<std::vector<double>> SmallGains(const Subject& subject,
       largest[i % width] = std::max(largest[i % width], std::abs(psi[i]));
     }
   }
+  return largest;
+}
+
+// `count` sets of gains that ask for small actions on features ten times the
+// `largest`.
+std::vector<double> SmallGains(const Description& plant,
+                               const std::vector<double>& largest,
+                               size_t count) {
+  constexpr double kMargin = 10;
+  const size_t width = largest.size();
   std::vector<double> gains(count * plant.p() * width);
   FillUniform(count, gains);
   for (size_t i = 0; i < gains.size(); ++i) {
@@ -43,12 +51,13 @@ absl::StatusOr<std::vector<double>> SmallGains(const Subject& subject,
   return gains;
 }
 
-// The actions that a one-episode request calls for at these states.
+// The actions that a one-episode request calls for along a recording.
 absl::StatusOr<std::vector<double>> PolicyActions(
     const Description& plant, const RolloutRequest& request,
-    std::span<const double> states) {
-  NLQ_ASSIGN_OR_RETURN(const std::vector<double> psi,
-                       EvaluateFeatures(plant, request.basis, states));
+    std::span<const double> states, std::span<const double> recorded) {
+  NLQ_ASSIGN_OR_RETURN(
+      const std::vector<double> psi,
+      ReplayFeatures(plant, request.Structure(), states, recorded));
   const size_t p = plant.p();
   const size_t width = request.gains.size() / p;
   std::vector<double> actions(psi.size() / width * p);
@@ -87,16 +96,16 @@ absl::StatusOr<Transcript> ReadEpisode(const Description& plant,
   const auto states =
       std::span(result.states).subspan(e * (horizon + 1) * n, (steps + 1) * n);
   const auto costs = std::span(result.step_costs).subspan(e * horizon, steps);
+  const auto actions =
+      std::span(result.actions).subspan(e * horizon * p, steps * p);
   Transcript episode{.seed = request.start.seeds[e],
                      .states = {states.begin(), states.end()},
                      .costs = {costs.begin(), costs.end()},
                      .ending = result.endings[e]};
   NLQ_ASSIGN_OR_RETURN(episode.actions,
                        PolicyActions(plant, request.Slice(plant, e, 1),
-                                     states.first(steps * n)));
-  NLQ_RETURN_IF_ERROR(ExpectClose(
-      "action", episode.actions,
-      std::span(result.actions).subspan(e * horizon * p, steps * p), p));
+                                     states.first(steps * n), actions));
+  NLQ_RETURN_IF_ERROR(ExpectClose("action", episode.actions, actions, p));
   const double total = std::accumulate(costs.begin(), costs.end(), 0.0);
   if (!ExpectClose("", {&total, 1}, {&result.costs[e], 1}, 1).ok()) {
     return Failure("an episode's cost is ", result.costs[e],
@@ -138,8 +147,30 @@ absl::StatusOr<std::vector<double>> CheckRecording(
   return result.costs;
 }
 
-absl::Status CompareRollouts(const Subject& subject, size_t count,
-                             bool replays) {
+// A policy with no gains yet, and the largest size of each of its features.
+struct Probe {
+  Policy structure;
+  std::vector<double> largest;
+};
+
+absl::StatusOr<Probe> StaticProbe(const Subject& subject) {
+  Probe probe{{.basis = subject.plant.basis}};
+  NLQ_ASSIGN_OR_RETURN(probe.largest,
+                       LargestFeatures(subject, subject.plant.basis));
+  return probe;
+}
+
+absl::StatusOr<Probe> MemoryProbe(const Subject& subject) {
+  Probe probe;
+  NLQ_ASSIGN_OR_RETURN(probe.largest, LargestFeatures(subject, {}));
+  probe.structure.memory = SmallMemory(subject.plant, probe.largest);
+  probe.structure.basis = probe.structure.memory.names;
+  probe.largest.resize(probe.largest.size() + probe.structure.basis.size(), 1);
+  return probe;
+}
+
+absl::Status CompareRollouts(const Subject& subject, const Probe& probe,
+                             size_t count, bool replays) {
   const Description& plant = subject.plant;
   std::vector<uint64_t> seeds;
   std::vector<double> excitation;
@@ -149,10 +180,11 @@ absl::Status CompareRollouts(const Subject& subject, size_t count,
       excitation.push_back(episode.actions[i] - plant.trim[i % plant.p()]);
     }
   }
-  NLQ_ASSIGN_OR_RETURN(const std::vector<double> gains,
-                       SmallGains(subject, count));
-  RolloutRequest request{
-      {seeds, subject.horizon}, plant.basis, gains, excitation, true};
+  const std::vector<double> gains = SmallGains(plant, probe.largest, count);
+  RolloutRequest request = RolloutRequest::Of(
+      probe.structure, {seeds, subject.horizon}, /*record=*/true);
+  request.gains = gains;
+  request.excitation = excitation;
   NLQ_RETURN_IF_ERROR(CheckRecording(subject, request, replays).status());
   if (!replays) return absl::OkStatus();
 
@@ -166,35 +198,54 @@ absl::Status CompareRollouts(const Subject& subject, size_t count,
                 ExpectClose("costs", costs, plain.costs, count));
 }
 
-}  // namespace
-
-void CheckRollout(const Subject& subject) {
+void Judge(const Subject& subject, Rule rule,
+           const absl::StatusOr<Probe>& probe) {
+  if (!probe.ok()) {
+    subject.findings.Expect(rule, probe.status());
+    return;
+  }
   const Description& plant = subject.plant;
-  const size_t values_each =
-      plant.p() * (plant.n() + plant.basis.size() + subject.horizon);
+  const RolloutShape shape{
+      .horizon = subject.horizon,
+      .values_sent = plant.p() * (probe->largest.size() + subject.horizon),
+      .values_shared = MemoryValues(RolloutRequest::Of(probe->structure, {})),
+      .record = true};
   const size_t count =
-      std::min<size_t>(subject.first.size(),
-                       MaxRolloutEpisodes(plant, {.horizon = subject.horizon,
-                                                  .values_sent = values_each,
-                                                  .record = true}));
-  if (!plant.has_rollout || count == 0) {
-    subject.findings.Skip(Rule::kRollout,
-                          plant.has_rollout
-                              ? "one policy's gains don't fit in a message"
-                              : "the server has only Step");
+      std::min<size_t>(subject.first.size(), MaxRolloutEpisodes(plant, shape));
+  if (count == 0) {
+    subject.findings.Skip(rule, "one policy's gains don't fit in a message");
     return;
   }
   const bool replays = plant.replayable &&
                        !subject.findings.Failed(Rule::kReplay) &&
                        !subject.findings.Failed(Rule::kNeighbours);
-  const absl::Status status = CompareRollouts(subject, count, replays);
+  const absl::Status status = CompareRollouts(subject, *probe, count, replays);
   if (subject.findings.Failed(Rule::kLatency)) return;
   if (!replays) {
-    subject.findings.Pass(Rule::kRollout,
+    subject.findings.Pass(rule,
                           "its actions and totals; with no replay, it can't be "
                           "compared with Step");
   }
-  subject.findings.Expect(Rule::kRollout, status);
+  subject.findings.Expect(rule, status);
+}
+
+}  // namespace
+
+void CheckRollout(const Subject& subject) {
+  if (subject.plant.has_rollout) {
+    Judge(subject, Rule::kRollout, StaticProbe(subject));
+  } else {
+    subject.findings.Skip(Rule::kRollout, "the server has only Step");
+  }
+}
+
+void CheckMemory(const Subject& subject) {
+  if (!subject.plant.has_rollout || !subject.plant.has_memory) {
+    subject.findings.Skip(Rule::kMemory,
+                          "a policy with memory will run over Step");
+  } else if (!subject.findings.Failed(Rule::kRollout)) {
+    Judge(subject, Rule::kMemory, MemoryProbe(subject));
+  }
 }
 
 }  // namespace nlq

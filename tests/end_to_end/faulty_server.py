@@ -131,8 +131,24 @@ def begin(start, context, faults):
     return Batch(start, faults)
 
 
-def policy(request, e, t, x, faults):
-    psi = [*x, math.sin(x[0]) if math.isfinite(x[0]) else math.nan] if request.basis else x
+def times(matrix, values):
+    rows = [matrix[i : i + len(values)] for i in range(0, len(matrix), len(values))]
+    return [sum(k * value for k, value in zip(row, values, strict=False)) for row in rows]
+
+
+def remember(memory, x, z, u, faults):
+    """The next memory. Its only term is the one that nlq check sends."""
+    if not z or "frozen-memory" in faults:
+        return z
+    term = 0 if "no-terms" in faults else math.tanh(x[0] + z[0] * u[0])
+    moves = [0, 0] if "deaf-memory" in faults else [u[0] - TRIM[0], u[1] - TRIM[1]]
+    return times(memory.update, [*x, *z, *moves, term])
+
+
+def policy(request, e, t, x, z, faults):
+    psi = [*x, *z]
+    if "sin(a)" in request.basis:
+        psi.append(math.sin(x[0]) if math.isfinite(x[0]) else math.nan)
     size = 2 * len(psi)
     first = 0 if len(request.gains) == size or "one-policy" in faults else e * size
     u = []
@@ -166,6 +182,7 @@ class Plant:
             "max_episodes": int("rig" in faults),
             "accepts_starts": "rig" not in faults,
             "has_rollout": "only-step" not in faults,
+            "has_memory": "memory" in faults,
         }
         return pb.DescribeResponse(**fields | json.loads((FOLDER / "description").read_text()))
 
@@ -192,14 +209,18 @@ class Plant:
         size = 2 * (2 + len(request.basis))
         expect(context, faults, "takes-extra-gains", len(request.gains) in (size, size * count))
         expect(context, faults, "", len(request.excitation) in (0, 2 * count * horizon))
-        expect(context, faults, "", list(request.basis) in ([], ["sin(a)"]))
+        expect(context, faults, "", list(request.basis) in ([], ["sin(a)"], ["z0", "z1"]))
+        memory = request.memory
+        expect(context, faults, "takes-bad-memory", len(memory.update) == 7 * len(memory.names))
         if "other-seeds" in faults:
             request.start.seeds.reverse()
         batch = begin(request.start, context, faults)
         states, actions, costs = [[list(x)] for x in batch.states], [], []
+        z = [times(memory.start, [*x, "unstarted-memory" not in faults]) for x in batch.states]
         for t in range(horizon):
             live = [not ending for ending in batch.endings]
-            u = [policy(request, e, t, x, faults) for e, x in enumerate(batch.states)]
+            u = [policy(request, e, t, x, z[e], faults) for e, x in enumerate(batch.states)]
+            z = [remember(memory, *each, faults) for each in zip(batch.states, z, u, strict=True)]
             costs.append(batch.step([value for row in u for value in row]))
             actions.append([row if live[e] else [0, 0] for e, row in enumerate(u)])
             for e, x in enumerate(batch.states):
