@@ -8,10 +8,11 @@
 
 namespace nlq {
 
-// C99 that defines void nlq_control(const double *x, double *u).
+// C99 that defines nlq_control and nlq_reset, and for a policy with memory also
+// nlq_start and nlq_step.
 absl::StatusOr<std::string> ExportC(const StoredPolicy& stored);
 
-// A Python module that defines control(x).
+// A Python module that defines control, reset and the class Controller.
 absl::StatusOr<std::string> ExportPython(const StoredPolicy& stored);
 
 }  // namespace nlq

@@ -8,8 +8,8 @@
 #include <set>
 
 #include "client/exact_text.h"
-#include "common/features.h"
-#include "common/text.h"
+#include "client/export/preface.h"
+#include "common/lists.h"
 
 namespace nlq {
 namespace {
@@ -17,64 +17,83 @@ namespace {
 constexpr size_t kLineWidth = 79;
 constexpr int kIndent = 4;
 
-std::string Preface(const StoredPolicy& stored, const Language& language) {
-  const Description& plant = stored.plant;
-  std::string text;
-  const auto line = [&](const auto&... pieces) {
-    const std::string words = Printable(absl::StrCat(pieces...));
-    absl::StrAppend(&text, language.comment, words.empty() ? "" : " ", words,
-                    "\n");
-  };
-  line("A feedback controller from nlq export:");
-  line();
-  line("  u = trim - K1 (x - setpoint) - K2 phi(x), held within its limits");
-  line();
-  if (plant.dt > 0) {
-    line("Sample time: ", ExactText(plant.dt),
-         ". Call it at that interval, and hold u between calls.");
-  } else {
-    line("Sample time: not stated by the plant. Call it once for each step.");
-  }
-  line("Values are physical. An action is NaN where x or phi(x) is.");
-  line();
-  for (int i = 0; i < plant.n(); ++i) {
-    line("  x[", i, "]  ", plant.states[i], ": setpoint ",
-         ExactText(plant.setpoint[i]));
-  }
-  for (int i = 0; i < plant.p(); ++i) {
-    line("  u[", i, "]  ", plant.actions[i], ": trim ",
-         ExactText(plant.trim[i]), ", from ",
-         ExactText(plant.action_limit.min[i]), " to ",
-         ExactText(plant.action_limit.max[i]));
-  }
-  for (size_t k = 0; k < stored.policy.basis.size(); ++k) {
-    line("  phi[", k, "] = ", stored.policy.basis[k]);
-  }
-  return text;
-}
+// The lists that a function is given, by their bank in the graph.
+constexpr const char* kInputs[] = {"x", "z"};
 
-std::string Gains(const StoredPolicy& stored, const Language& language) {
-  const size_t width = stored.policy.gains.size() / stored.plant.p();
-  std::string text = absl::StrCat(language.open, "\n");
+struct BlockText {
+  const char* meaning;
+  const char* operand;
+  const char* result;
+};
+constexpr BlockText kBlockTexts[] = {
+    {"[K1 K2], a row for each action.", "psi", "feedback"},
+    {"The next z from (x - setpoint, z, u - trim, terms).", "drivers",
+     "next_z"},
+    {"The first z from (x - setpoint, 1).", "measured", "first_z"}};
+
+std::string Table(const std::vector<double>& matrix, size_t rows, Block block,
+                  const Language& language) {
+  std::string list = absl::StrCat(language.open, "\n");
   std::vector<std::string> row;
-  for (const double gain : stored.policy.gains) {
-    row.push_back(Literal(gain, language));
-    if (row.size() < width) continue;
-    absl::StrAppend(&text, std::string(kIndent, ' '),
+  for (const double entry : matrix) {
+    row.push_back(Literal(entry, language));
+    if (row.size() < matrix.size() / rows) continue;
+    absl::StrAppend(&list, std::string(kIndent, ' '),
                     List(row, language, kIndent), ",\n");
     row.clear();
   }
-  return text + language.close;
+  const auto index = static_cast<size_t>(block);
+  const TableNames& names = language.tables[index];
+  return absl::StrCat("\n", language.comment, " ", kBlockTexts[index].meaning,
+                      "\n",
+                      absl::Substitute(language.table, names.table, names.rows,
+                                       names.columns, list + language.close));
 }
 
-// Spells operations, and remembers which ones it has.
+// Spells a graph as lines of source, and remembers which operations it has.
 class Speller {
  public:
-  explicit Speller(const Language& language) : language_(language) {}
+  // `blocks` has the block of each of the graph's products.
+  Speller(const Graph& graph, const std::vector<Block>& blocks,
+          const Language& language)
+      : graph_(graph),
+        blocks_(blocks),
+        language_(language),
+        values_(graph.size()) {}
 
-  std::string Spell(Op op, const std::string& a, const std::string& b) {
-    used_.insert(op);
-    return absl::Substitute(language_.operations.at(op).expression, a, b);
+  // The lines of one function that computes `outputs`.
+  std::string Lines(const Nodes& outputs) {
+    const std::vector<bool> needed = graph_.Needed(outputs);
+    std::string lines;
+    int temporaries = 0;
+    for (Node node = 0; node < graph_.size(); ++node) {
+      if (!needed[node]) continue;
+      const auto& [op, a, b, constant] = graph_[node];
+      if (op == Op::kConstant) {
+        values_[node] = Literal(constant, language_);
+      } else if (op == Op::kInput) {
+        values_[node] = absl::StrCat(kInputs[a], "[", b, "]");
+      } else if (op == Op::kProductRow) {
+        const auto block = static_cast<size_t>(blocks_[a]);
+        values_[node] = absl::StrCat(kBlockTexts[block].result, "[", b, "]");
+        if (b == 0) lines += Product(block, graph_.product(a).operand);
+      } else {
+        used_.insert(op);
+        values_[node] = absl::StrCat("t", temporaries++);
+        absl::SubstituteAndAppend(
+            &lines, language_.assignment, values_[node],
+            absl::Substitute(language_.operations.at(op).expression, values_[a],
+                             values_[b]));
+      }
+    }
+    return lines;
+  }
+
+  // What the latest lines call these nodes.
+  std::vector<std::string> Values(const Nodes& nodes) const {
+    std::vector<std::string> values;
+    for (const Node node : nodes) values.push_back(values_[node]);
+    return values;
   }
 
   std::string Helpers() const {
@@ -84,7 +103,18 @@ class Speller {
   }
 
  private:
+  std::string Product(size_t block, const Nodes& operand) const {
+    const TableNames& names = language_.tables[block];
+    return absl::Substitute(language_.product, kBlockTexts[block].result,
+                            names.table, kBlockTexts[block].operand,
+                            List(Values(operand), language_, 2 * kIndent),
+                            names.rows, names.columns);
+  }
+
+  const Graph& graph_;
+  const std::vector<Block>& blocks_;
   const Language& language_;
+  std::vector<std::string> values_;
   std::set<Op> used_;
 };
 
@@ -119,47 +149,31 @@ std::string List(std::span<const std::string> items, const Language& language,
 absl::StatusOr<Listing> MakeListing(const StoredPolicy& stored,
                                     const Language& language) {
   const Description& plant = stored.plant;
+  const Policy& policy = stored.policy;
   // The graph that the learner runs, so that powers and constants fold alike.
+  std::vector<Block> blocks;
+  const auto product = [&](Graph& graph, Block block, const Nodes& operand) {
+    blocks.push_back(block);
+    return graph.MultiplyDense(Entries(policy, block), operand);
+  };
+  NLQ_ASSIGN_OR_RETURN(const Controller controller,
+                       Controller::Create(plant, policy, product));
   Graph graph;
-  NLQ_ASSIGN_OR_RETURN(const Nodes psi,
-                       AddFeatures(plant, stored.policy.basis,
-                                   graph.Inputs(0, plant.n()), graph));
-  Listing listing{.preface = Preface(stored, language),
-                  .gains = Gains(stored, language)};
-  Speller speller(language);
-  const std::vector<bool> needed = graph.Needed(psi);
-  std::vector<std::string> values(graph.size());
-  int temporaries = 0;
-  for (Node node = 0; node < graph.size(); ++node) {
-    if (!needed[node]) continue;
-    const auto& [op, a, b, constant] = graph[node];
-    if (op == Op::kConstant) {
-      values[node] = Literal(constant, language);
-    } else if (op == Op::kInput) {
-      values[node] = absl::StrCat("x[", b, "]");
-    } else {
-      values[node] = absl::StrCat("t", temporaries++);
-      absl::SubstituteAndAppend(&listing.temporaries, language.assignment,
-                                values[node],
-                                speller.Spell(op, values[a], values[b]));
-    }
-  }
-  std::vector<std::string> features;
-  for (const Node node : psi) features.push_back(values[node]);
-  listing.features = List(features, language, 2 * kIndent);
+  const Nodes x = graph.Inputs(0, plant.n());
+  const Nodes z = graph.Inputs(1, controller.memory_size());
+  const Controller::Step step = controller.Respond(graph, z, x);
+  const Nodes first = controller.Start(graph, x);
 
-  for (int i = 0; i < plant.p(); ++i) {
-    std::string action =
-        speller.Spell(Op::kSub, Literal(plant.trim[i], language),
-                      absl::StrCat("feedback[", i, "]"));
-    for (const auto& [op, limit] :
-         {std::pair(Op::kMax, plant.action_limit.min[i]),
-          std::pair(Op::kMin, plant.action_limit.max[i])}) {
-      if (std::isinf(limit)) continue;
-      action = speller.Spell(op, action, Literal(limit, language));
-    }
-    listing.actions.push_back(action);
+  Listing listing{.preface = Preface(stored, language.comment)};
+  for (const Block block : blocks) {
+    listing.tables +=
+        Table(Entries(policy, block),
+              block == Block::kGains ? plant.p() : z.size(), block, language);
   }
+  Speller speller(graph, blocks, language);
+  listing.start = speller.Lines(first);
+  listing.step = speller.Lines(Join(step.applied, step.memory));
+  listing.actions = speller.Values(step.applied);
   listing.helpers = speller.Helpers();
   return listing;
 }

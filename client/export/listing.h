@@ -3,6 +3,7 @@
 // and each operation has a numbered temporary.
 #pragma once
 
+#include <array>
 #include <map>
 #include <span>
 #include <string>
@@ -10,6 +11,7 @@
 
 #include "client/policy_file.h"
 #include "common/compute/graph.h"
+#include "common/controller.h"
 #include "common/status.h"
 
 namespace nlq {
@@ -19,24 +21,38 @@ struct Spelling {
   const char* helper = "";  // The definition of a function that it calls.
 };
 
+// What a language calls one of a policy's matrices, and its sizes.
+struct TableNames {
+  const char* table;
+  const char* rows = "";
+  const char* columns = "";
+};
+
 struct Language {
   const char* comment;     // What starts one that runs to the end of the line.
   const char* assignment;  // A line that gives the temporary $0 the value $1.
-  const char* open;        // These two enclose a list.
+  // Lines that set the list $0 to the table $1 times the list $2, whose items
+  // are $3. The table has $4 rows and $5 columns.
+  const char* product;
+  const char* open;  // These two enclose a list.
   const char* close;
   const char* infinity;
   const char* not_a_number;
+  // Lines that define the table $0, of $1 rows and $2 columns, as the list $3.
+  const char* table;
+  std::array<TableNames, std::size(kBlocks)> tables;  // By Block.
   // Each operation, with the IEEE 754 result for every operand.
   std::map<Op, Spelling> operations;
 };
 
 struct Listing {
-  std::string preface;      // Comment lines that say how to use the controller.
-  std::string helpers;      // Only those that are called.
-  std::string gains;        // A list with a list for each action.
-  std::string temporaries;  // Lines that lead up to `features`.
-  std::string features;     // A list of psi(x).
-  // An expression for each action, in feedback[i]: gains[i] times psi(x).
+  std::string preface;  // Comment lines that say how to use the controller.
+  std::string tables;   // The policy's matrices.
+  std::string helpers;  // Only those that are called.
+  // With memory, lines that compute the list `first_z` from x.
+  std::string start;
+  // Lines that lead from x and z to `actions`, and with memory to `next_z`.
+  std::string step;
   std::vector<std::string> actions;
 };
 

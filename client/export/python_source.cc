@@ -52,35 +52,68 @@ def _max(a: float, b: float) -> float:
     return a if a > b or math.isnan(a) else b
 )";
 
+constexpr char kProduct[] = R"(    $2 = (
+        $3
+    )
+    $0 = _multiply($1, $2)
+)";
+
 constexpr char kFile[] = R"($0
 import math
-from typing import List, Sequence
+from typing import List, Optional, Sequence, Tuple
 
-$1
-# [K1 K2], a row for each action.
-GAINS = $2
-$3
+$1$2$3
 
-def control(x: Sequence[float]) -> List[float]:
-    """The actions for the states x."""
-    x = [float(value) for value in x]
-    if len(x) != len(STATES):
-        raise ValueError(f"expected {len(STATES)} states, got {len(x)}")
-$4    psi = (
-        $5
-    )
-    feedback = [sum(k * value for k, value in zip(row, psi)) for row in GAINS]
-    return [
-$6    ]
+def _multiply(table: List[List[float]], values: List[float]) -> List[float]:
+    return [sum(k * value for k, value in zip(row, values)) for row in table]
+
+
+def _first(x: List[float]) -> List[float]:
+    """The memory that the first measurements set."""
+$4    return $5
+
+
+def _step(x: List[float], z: List[float]) -> Tuple[List[float], List[float]]:
+    """The actions, and the memory for the next step."""
+$6    u = $7
+    return u, $8
+
+
+class Controller:
+    """One loop's controller, with a memory of its own."""
+
+    def __init__(self) -> None:
+        self.memory: Optional[List[float]] = None
+
+    def reset(self) -> None:
+        """Makes the next call of control a first step."""
+        self.memory = None
+
+    def control(self, x: Sequence[float]) -> List[float]:
+        """One step: the actions for the measurements x."""
+        values = [float(value) for value in x]
+        if len(values) != len(STATES):
+            raise ValueError(f"expected {len(STATES)} states, got {len(values)}")
+        z = _first(values) if self.memory is None else self.memory
+        u, self.memory = _step(values, z)
+        return u
+
+
+_own = Controller()
+control = _own.control
+reset = _own.reset
 )";
 
 Language Python() {
   return {.comment = "#",
           .assignment = "    $0 = $1\n",
+          .product = kProduct,
           .open = "[",
           .close = "]",
           .infinity = "math.inf",
           .not_a_number = "math.nan",
+          .table = "$0 = $3\n",
+          .tables = {{{"GAINS"}, {"UPDATE"}, {"START"}}},
           .operations = {
               {Op::kNeg, {"-$0"}},
               {Op::kAbs, {"abs($0)"}},
@@ -118,16 +151,17 @@ absl::StatusOr<std::string> ExportPython(const StoredPolicy& stored) {
   const std::string signals = absl::Substitute(
       "STATES = $0\n"
       "ACTIONS = $1\n"
-      "SAMPLE_TIME = $2\n",
+      "MEMORY: List[str] = $2\n"
+      "SAMPLE_TIME = $3\n",
       NameList(plant.states, language), NameList(plant.actions, language),
+      NameList(stored.policy.memory.names, language),
       plant.dt > 0 ? Literal(plant.dt, language) : "None");
-  std::string actions;
-  for (const std::string& action : listing.actions) {
-    absl::StrAppend(&actions, "        ", action, ",\n");
-  }
-  return absl::Substitute(kFile, listing.preface, signals, listing.gains,
-                          listing.helpers, listing.temporaries,
-                          listing.features, actions);
+  const bool has_memory = stored.policy.memory.size() > 0;
+  return absl::Substitute(kFile, listing.preface, signals, listing.tables,
+                          listing.helpers, listing.start,
+                          has_memory ? "first_z" : "[]", listing.step,
+                          List(listing.actions, language, sizeof("    u =")),
+                          has_memory ? "next_z" : "[]");
 }
 
 }  // namespace nlq

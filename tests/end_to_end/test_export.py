@@ -1,52 +1,24 @@
 """Exported controllers, compiled and run against the learner's own actions."""
 
-import csv
-import ctypes
-import io
+import functools
 import json
 import math
-import subprocess
 
 import numpy as np
 import pytest
+from exports import c_library, call_c, python_module, simulate, write_policy
 from programs import nlq
 
-STRICT_C = "-std=c99 -pedantic -Wall -Wextra -Wconversion -Wshadow -Wmissing-prototypes -Werror"
 PAIR = "states: [a, b]\nA: [[0, 0], [0, 0]]\nB: [[0], [0]]\nQ: 1\nR: 1\nhorizon: 1\n"
 
 
 def compile_c(policy):
-    source = policy.with_suffix(".c")
-    source.write_text(nlq("export", policy, "--to", "c").stdout, encoding="utf-8")
-    library = policy.with_suffix(".so")
-    command = ["cc", *STRICT_C.split(), "-O2", "-shared", "-fPIC", source, "-o", library, "-lm"]
-    subprocess.run(command, check=True)
-    function = ctypes.CDLL(library).nlq_control
     actions = len(json.loads(policy.read_text())["K1"])
-
-    def control(x):
-        u = (ctypes.c_double * actions)()
-        function((ctypes.c_double * len(x))(*x), u)
-        return list(u)
-
-    return control
+    return functools.partial(call_c, c_library(policy).nlq_control, actions)
 
 
 def load_python(policy):
-    module = {}
-    exec(nlq("export", policy, "--to", "python").stdout, module)
-    return module["control"]
-
-
-def write_policy(path, **keys):
-    path.write_text(json.dumps(keys))
-    return path
-
-
-def simulate(server, policy, *flags):
-    text = nlq("simulate", server.address, policy, *flags, status=None).stdout
-    rows = csv.DictReader(io.StringIO(text.removeprefix("\ufeff")))
-    return [row for row in rows if not row["ending"]]
+    return python_module(policy)["control"]
 
 
 def assert_learners_actions(policy, rows, states, actions):
@@ -183,3 +155,46 @@ def test_a_bad_policy_prints_no_source(tmp_path, keys, message):
     done = nlq("export", write_policy(tmp_path / "p.json", K1=[[1]], **keys), "--to", "c", status=2)
     assert message in done.stderr
     assert not done.stdout
+
+
+def test_a_static_policy_has_a_reset_and_no_memory(tmp_path):
+    policy = write_policy(tmp_path / "p.json", K1=[[2]])
+    c_library(policy, shim="#ifdef NLQ_MEMORY\n#error\n#endif\n").nlq_reset()
+    module = python_module(policy)
+    module["reset"]()
+    assert module["Controller"]().control([3]) == [-6]
+
+
+@pytest.mark.parametrize("language", ["c", "python"])
+@pytest.mark.parametrize("status", ["converged", "works", "untried", "fails", None])
+def test_the_verdict_is_stated_and_a_failure_needs_force(tmp_path, language, status):
+    verdict = status and {"status": status, "reason": "so it went", "gap_bound": 0.025}
+    command = ["export", write_policy(tmp_path / "p.json", K1=[[1]], verdict=verdict), "--to"]
+    done = nlq(*command, language, status=int(status == "fails"))
+    if status == "fails":
+        assert not done.stdout
+        assert "so it went" in done.stderr
+        assert "--force" in done.stderr
+        done = nlq(*command, language, "--force")
+    top = done.stdout.split("\n\n")[0]
+    doubtful = status in ("untried", "fails")
+    assert ("WARNING" in top) == doubtful
+    assert done.stderr.startswith("warning: ") if doubtful else not done.stderr
+    for words in f"Verdict: {status}", "so it went", "2.5%":
+        assert (words in top) == bool(status)
+
+
+@pytest.mark.parametrize(
+    "reason",
+    [
+        *(f"a{end}#error x = 1/0" for end in ["\n", "\r", "\f", "\0", "\u2028", "\u202e", "*/"]),
+        *["a\\", "a\\ ", "a??/", '"""', "coding: utf-16", "$0 $9 %s", "\x1b[2J"],
+    ],
+)
+def test_a_reason_stays_text(tmp_path, reason):
+    verdict = {"status": "untried", "reason": reason}
+    policy = write_policy(tmp_path / "p.json", K1=[[2]], verdict=verdict)
+    # The strict flags make an error of a comment that swallows the next line.
+    for control in compile_c(policy), load_python(policy):
+        assert control([3]) == [-6]
+    assert nlq("export", policy, "--to", "c").stderr.removesuffix("\n").isprintable()

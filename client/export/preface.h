@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+
+#include "client/policy_file.h"
+
+namespace nlq {
+
+// What to know before running a policy with this verdict. Null if it holds.
+const char* ExportWarning(const Verdict& verdict);
+
+// The lines that open an exported controller, each after `comment`. They say
+// what is known of it and how to use it.
+std::string Preface(const StoredPolicy& stored, const char* comment);
+
+}  // namespace nlq
