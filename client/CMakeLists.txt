@@ -1,14 +1,40 @@
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
-file(GLOB commands CONFIGURE_DEPENDS cli/*.cc)
-list(REMOVE_ITEM sources ${commands})
-
 find_package(ZLIB REQUIRED)
-add_library(nlq_client STATIC ${sources})
-target_link_libraries(nlq_client
-  PUBLIC nlq_common Eigen3::Eigen nlohmann_json::nlohmann_json
-  PRIVATE ZLIB::ZLIB)
+
+# Adds the sources of some folders as a library on top of the last one. Its
+# build fails if one of them includes a layer above it.
+function(nlq_layer name)
+  set(sources)
+  foreach(folder ${ARGN})
+    file(GLOB found CONFIGURE_DEPENDS ${folder}/*.cc ${folder}/*.h)
+    list(APPEND sources ${found})
+  endforeach()
+  list(APPEND nlq_folders ${ARGN})
+  set(stamp ${CMAKE_CURRENT_BINARY_DIR}/${name}.checked)
+  add_custom_command(OUTPUT ${stamp}
+    COMMAND ${CMAKE_COMMAND} "-DSOURCES=${sources}" "-DFOLDERS=${nlq_folders}"
+            -DSTAMP=${stamp} -P ${PROJECT_SOURCE_DIR}/cmake/check_layer.cmake
+    DEPENDS ${sources} VERBATIM)
+  add_custom_target(${name}_checked DEPENDS ${stamp})
+  add_library(${name} STATIC ${sources})
+  add_dependencies(${name} ${name}_checked)
+  target_link_libraries(${name} PUBLIC ${nlq_below})
+  set(nlq_folders ${nlq_folders} PARENT_SCOPE)
+  set(nlq_below ${name} PARENT_SCOPE)
+endfunction()
+
+set(nlq_below nlq_common Eigen3::Eigen nlohmann_json::nlohmann_json)
+nlq_layer(nlq_math math)
+nlq_layer(nlq_identify identify)
+nlq_layer(nlq_analyse analyse)
+nlq_layer(nlq_synthesise synthesise)
+nlq_layer(nlq_episodes .)
+nlq_layer(nlq_learn learn)
+nlq_layer(nlq_run run)
+target_link_libraries(nlq_run PRIVATE ZLIB::ZLIB)
+nlq_layer(nlq_client check diagnose export report)
 include(report/page.cmake)
 nlq_embed_report_page(nlq_client)
 
+file(GLOB commands CONFIGURE_DEPENDS cli/*.cc)
 add_executable(nlq ${commands})
 target_link_libraries(nlq PRIVATE nlq_allocator nlq_client)

@@ -3,13 +3,11 @@
 #include <algorithm>
 #include <limits>
 
+#include "client/analyse/thresholds.h"
 #include "client/math/matrix.h"
 
 namespace nlq {
 namespace {
-
-// Of the farthest that each state went in episodes that the plant ended.
-constexpr double kGoalShare = 0.3;
 
 // A state a column.
 Eigen::Map<const Matrix> Path(const RolloutResult& recorded, int episode,
@@ -51,13 +49,13 @@ std::vector<bool> FindArrivals(const Description& plant,
         .maxCoeff();
   };
   std::erase_if(ended, [&](int e) {
-    return !(distance(e, recorded.steps[e]) <= kGoalShare);
+    return !(distance(e, recorded.steps[e]) <= kAnalyse.goal);
   });
   if (ended.empty()) return arrived;
 
   // An episode that goes on from much nearer the setpoint shows that what ended
   // the others is no goal, but a limit that lies close by.
-  double nearest = kGoalShare;
+  double nearest = kAnalyse.goal;
   for (const int e : ended) {
     nearest = std::min(nearest, distance(e, recorded.steps[e]));
   }

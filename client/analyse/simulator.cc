@@ -1,61 +1,58 @@
 #include "client/analyse/simulator.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
+#include "client/analyse/thresholds.h"
+#include "client/identify/thresholds.h"
 #include "client/math/graph_values.h"
+#include "client/math/interruption.h"
 #include "common/compute/flush_denormals.h"
 #include "common/compute/pullback.h"
-#include "common/features.h"
-#include "common/limits.h"
 #include "common/parallel.h"
 #include "common/random.h"
 
 namespace nlq {
 namespace {
 
-// kProbe holds a 1 in the last step, then p zeros that are added to the action
-// so that there is something to differentiate by.
+// kProbe holds a 1 in the last step, then zeros that are added to the
+// controller's products so that there is something to differentiate by.
 enum Bank { kState, kNoise, kProbe, kSums, kGainsOrAdjoint };
+// The rows of kSums.
+enum Sum { kCost, kPenalty, kExcursion, kLastCost, kSumCount };
 
-// Simulated states stop this many times their scale from the setpoint.
-constexpr double kFarthest = 300;
-// The barrier starts this share of the way back from the safe region's edge.
-constexpr double kBarrierDepth = 0.04;
-constexpr int kNoiseRows = 1 << 14;
 // A large plant's gradients outgrow the cache, so they are added to only once
 // in this many steps.
 constexpr int kStretch = 16;
 
-// Drawing fresh noise would take longer than the rest of a step, so each step
-// reads a random stretch of this table.
-const Row* NoiseRows(uint64_t seed, Index tile, int time) {
-  static const auto* const table = [] {
-    auto* rows = new std::vector<Row>(kNoiseRows + 2 * kMaxStates);
-    for (size_t i = 0; i < rows->size(); ++i) FillNormal(i, (*rows)[i].lane);
-    return rows;
-  }();
-  return &(*table)[DeriveSeed(seed, tile, time) % kNoiseRows];
-}
-
-Node AddBarrier(const Model& model, const Nodes& x, Graph& graph) {
-  Nodes depths;
-  for (int i = 0; i < std::ssize(x); ++i) {
+// For each finite edge of the safe region, how far towards it the outputs are:
+// 0 at the setpoint, and 1 at the edge.
+Nodes Excursions(const Model& model, const Nodes& y, Graph& graph) {
+  Nodes excursions;
+  for (int i = 0; i < model.plant.n(); ++i) {
+    const double setpoint = model.plant.setpoint[i];
     for (const double edge : {model.safe.min[i], model.safe.max[i]}) {
-      const double depth = kBarrierDepth * (edge - model.plant.setpoint[i]);
-      if (!std::isfinite(depth) || depth == 0) continue;
-      const Node past = graph.Mul(graph.Sub(x[i], graph.Constant(edge - depth)),
-                                  graph.Constant(1 / depth));
-      depths.push_back(graph.Apply(Op::kMax, past, graph.Constant(0)));
+      if (!std::isfinite(edge) || edge == setpoint) continue;
+      excursions.push_back(graph.Mul(graph.Sub(y[i], graph.Constant(setpoint)),
+                                     graph.Constant(1 / (edge - setpoint))));
     }
   }
-  return depths.empty() ? graph.Constant(0) : graph.Dot(depths, depths);
+  return excursions;
+}
+
+Node Barrier(Nodes excursions, double height, Graph& graph) {
+  const double depth = kAnalyse.barrier_depth;
+  for (Node& past : excursions) {
+    past = graph.Clip(graph.Sub(past, graph.Constant(1 - depth)), 0, INFINITY);
+  }
+  return graph.Dot({graph.Constant(height / (depth * depth))},
+                   {graph.Dot(excursions, excursions)});
 }
 
 std::vector<Row> DisturbanceRows(const Scenarios& scenarios, Index first,
                                  Index count) {
-  const Matrix& shape = scenarios.disturbances[first];
-  std::vector<Row> rows(shape.size());
+  std::vector<Row> rows(scenarios.disturbances[first].size());
   for (Index lane = 0; lane < count; ++lane) {
     const std::vector<double> values =
         ToRows(scenarios.disturbances[first + lane]);
@@ -64,135 +61,159 @@ std::vector<Row> DisturbanceRows(const Scenarios& scenarios, Index first,
   return rows;
 }
 
-// Takes the gradient, a stretch's slopes by action (p x kStretch) and its
-// features (kStretch x (n + d)), and adds what the stretch contributes.
-Tape CompileAccumulation(int p, int features) {
-  Graph graph;
-  Nodes sums = graph.Inputs(0, p * features);
-  for (int j = 0; j < features; ++j) {
-    Nodes seen;
-    for (int t = 0; t < kStretch; ++t) {
-      seen.push_back(graph.Input(2, t * features + j));
-    }
-    const Nodes terms = graph.MultiplyByInput(1, p, seen);
-    for (int k = 0; k < p; ++k) {
-      sums[k * features + j] = graph.Sub(sums[k * features + j], terms[k]);
-    }
-  }
-  return Tape(graph, {sums});
-}
-
 Matrix TileMatrix(const Row* tile, Index episodes, Index rows) {
   Matrix matrix(episodes, rows);
   StoreTile(tile, 0, matrix);
   return matrix;
 }
 
-}  // namespace
-
-struct ModelSimulator::Step {
-  Nodes state, probe, features, next;
-  Node cost, penalty;
+// One Block's product, as a step's graph has it.
+struct WatchedProduct {
+  Nodes operand, probes;
 };
 
-struct ModelSimulator::Tapes {
-  Tape forward, backward, accumulate;
-};
-
-ModelSimulator::ModelSimulator(const Model& model,
-                               std::vector<std::string> basis, int horizon,
-                               Penalties penalties)
-    : model_(&model),
-      basis_(std::move(basis)),
-      horizon_(horizon),
-      penalties_(std::move(penalties)) {}
-
-ModelSimulator::Step ModelSimulator::AddStep(Graph& graph, const Matrix& gains,
-                                             bool disturbed) const {
-  const Description& plant = model_->plant;
-  const Noise& noise = model_->noise;
-  const int n = plant.n();
-  const int p = plant.p();
-  Step step{.state = graph.Inputs(kState, model_->StateCount()),
-            .probe = Slice(graph.Inputs(kProbe, 1 + p), 1, p)};
-  const Nodes x = Slice(step.state, 0, n);
-  Nodes seen = x;
-  for (int i = 0; i < n && !disturbed; ++i) {
-    if (noise.sensor[i] == 0) continue;
-    seen[i] = graph.Add(seen[i], graph.Mul(graph.Constant(noise.sensor[i]),
-                                           graph.Input(kNoise, n + i)));
+// Takes the gradient, the slopes by each product's rows over a stretch (rows x
+// kStretch) and the operands (kStretch x columns), and adds their outer
+// products.
+Tape CompileAccumulation(const WatchedProduct& gains,
+                         const WatchedProduct& update) {
+  Graph graph;
+  const auto width =
+      static_cast<int>(gains.operand.size() + update.operand.size());
+  Nodes sums;
+  int bank = 2;
+  int offset = 0;
+  for (const WatchedProduct* block : {&gains, &update}) {
+    const auto rows = static_cast<int>(block->probes.size());
+    const auto columns = static_cast<int>(block->operand.size());
+    const auto first = static_cast<int>(sums.size());
+    sums.resize(first + rows * columns);
+    for (int j = 0; j < columns; ++j) {
+      Nodes seen;
+      for (int t = 0; t < kStretch; ++t) {
+        seen.push_back(graph.Input(1, t * width + offset + j));
+      }
+      const Nodes terms = graph.MultiplyByInput(bank, rows, seen);
+      for (int k = 0; k < rows; ++k) {
+        const int entry = first + k * columns + j;
+        sums[entry] = graph.Add(graph.Input(0, entry), terms[k]);
+      }
+    }
+    ++bank;
+    offset += columns;
   }
-  step.features = AddFeatures(plant, basis_, seen, graph).value();
-  const Nodes feedback =
-      gains.rows() == 1
-          ? graph.Multiply(ToRows(gains), step.features)
-          : graph.MultiplyByInput(kGainsOrAdjoint, p, step.features);
-  const Nodes u =
-      graph.Shift(graph.AddScaled(step.probe, -1, feedback), 1, plant.trim);
-  Nodes applied;
-  for (int k = 0; k < p; ++k) {
-    applied.push_back(
-        graph.Clip(u[k], plant.action_limit.min[k], plant.action_limit.max[k]));
-  }
-  step.cost = model_->cost.Add(
-      plant, x, model_->cost.quadratic.on_applied ? applied : u, graph);
-  const Nodes stepped = model_->AddStep(step.state, applied, graph);
-  step.next = Slice(stepped, 0, n);
-  const int sources = static_cast<int>(noise.process.cols());
-  if (disturbed || sources > 0) {
-    step.next = graph.AddScaled(
-        step.next, 1,
-        disturbed ? graph.Inputs(kNoise, n)
-                  : graph.Multiply(ToRows(noise.process),
-                                   graph.Inputs(kNoise, sources)));
-  }
-  for (int i = 0; i < n; ++i) {
-    const double reach = kFarthest * model_->tangent.scale[i];
-    step.next[i] = graph.Clip(step.next[i], plant.setpoint[i] - reach,
-                              plant.setpoint[i] + reach);
-  }
-  step.penalty = graph.Mul(graph.Constant(penalties_.barrier),
-                           AddBarrier(*model_, step.next, graph));
-  if (penalties_.terminal.size() > 0) {
-    const Nodes last = graph.Shift(step.next, -1, plant.setpoint);
-    const Node charge =
-        graph.Dot(last, graph.Multiply(ToRows(penalties_.terminal), last));
-    step.penalty =
-        graph.Add(step.penalty, graph.Mul(graph.Input(kProbe, 0), charge));
-  }
-  step.next = Join(step.next, Slice(stepped, n, model_->StateCount() - n));
-  return step;
+  return Tape(graph, {sums});
 }
 
-ModelSimulator::Tapes ModelSimulator::Compile(const Matrix& gains,
-                                              bool disturbed, Want want) const {
-  Graph graph;
-  const Step step = AddStep(graph, gains, disturbed);
-  const Nodes sums =
-      graph.AddScaled(graph.Inputs(kSums, 2), 1, {step.cost, step.penalty});
-  const Nodes path =
-      want == kPaths ? Join(step.features, {step.cost}) : Nodes();
-  Tapes tapes{.forward = Tape(graph, {step.next, sums, path})};
-  if (want != kGradients) return tapes;
+}  // namespace
 
-  const int n = model_->StateCount();
+Scenarios Scenarios::Of(const Model& model, Index count, uint64_t seed,
+                        double scale) {
+  Matrix starts = model.SampleStates(count, DeriveSeed(seed, 0));
+  starts += (scale - 1) * Deviations(starts, model.Origin());
+  return {std::move(starts), DeriveSeed(seed, 1), scale};
+}
+
+double Performance::MeanCost() const {
+  return lost.all() ? INFINITY
+                    : lost.select(0, costs).sum() /
+                          static_cast<double>((!lost).count());
+}
+
+struct ModelSimulator::Tapes {
+  Tape start, forward, backward, accumulate;
+  Index memory, operands, entries;  // Of z, both products and both matrices.
+};
+
+ModelSimulator::ModelSimulator(const Model& model, int horizon,
+                               Penalties penalties)
+    : model_(&model), horizon_(horizon), penalties_(std::move(penalties)) {}
+
+ModelSimulator::Tapes ModelSimulator::Compile(const Policy& policy,
+                                              double noise_scale,
+                                              const Request& request) const {
+  const Description& plant = model_->plant;
+  const int n = model_->states();
+  const int m = policy.memory.size();
+  std::array<WatchedProduct, std::size(kBlocks)> products;
+  const auto multiply = [&](Graph& graph, Block block, const Nodes& operand) {
+    const bool gains = block == Block::kGains;
+    const Nodes rows =
+        gains && request.own_gains.size() > 0
+            ? graph.MultiplyByInput(kGainsOrAdjoint, plant.p(), operand)
+            : graph.Multiply(Entries(policy, block), operand);
+    if (block == Block::kStart) return rows;
+    const Nodes probes = Slice(graph.Inputs(kProbe, 1 + plant.p() + m),
+                               gains ? 1 : 1 + plant.p(), std::ssize(rows));
+    products[static_cast<int>(block)] = {operand, probes};
+    return graph.AddScaled(rows, 1, probes);
+  };
+  const Controller controller =
+      Controller::Create(plant, policy, multiply).value();
+  Graph graph;
+  const Nodes both = graph.Inputs(kState, n + m);
+  const Nodes state = Slice(both, 0, n);
+  const Nodes noise =
+      graph.AddScaled(Nodes(plant.n(), graph.Constant(0)), noise_scale,
+                      graph.Inputs(kNoise, plant.n()));
+  LoopStep step = Connect(graph, model_->AsSystem(), controller, state,
+                          Slice(both, n, m), noise);
+  const std::vector<double> origin = model_->Origin();
+  for (int i = 0; i < n; ++i) {
+    const double reach = kAnalyse.farthest * model_->linear.scale[i];
+    step.next[i] =
+        graph.Clip(step.next[i], origin[i] - reach, origin[i] + reach);
+  }
+  const Nodes next = Join(step.next, step.control.memory);
+  const Node cost = model_->cost.Add(plant, state,
+                                     model_->cost.quadratic.on_applied
+                                         ? step.control.applied
+                                         : step.control.requested,
+                                     graph);
+  const Nodes excursions = Excursions(*model_, next, graph);
+  Node penalty = Barrier(excursions, penalties_.barrier, graph);
+  if (penalties_.terminal.size() > 0) {
+    const Nodes last =
+        Join(graph.Shift(step.next, -1, origin), step.control.memory);
+    const Node charge =
+        graph.Dot(last, graph.Multiply(ToRows(penalties_.terminal), last));
+    penalty = graph.Add(penalty, graph.Mul(graph.Input(kProbe, 0), charge));
+  }
+  Node farthest = graph.Input(kSums, kExcursion);
+  for (const Node excursion : excursions) {
+    farthest = graph.Apply(Op::kMax, farthest, excursion);
+  }
+  const Nodes sums =
+      Join(graph.AddScaled(graph.Inputs(kSums, 2), 1, {cost, penalty}),
+           {farthest, cost});
+  const auto& [gains, update, unused] = products;
+  const Nodes operands = Join(gains.operand, update.operand);
+  Tapes tapes{
+      .start = Tape(graph, {controller.Start(graph, step.outputs)}),
+      .forward = Tape(
+          graph, {next, sums, request.want == kPaths ? operands : Nodes()}),
+      .memory = m,
+      .operands = std::ssize(operands),
+      .entries = std::ssize(policy.gains) + std::ssize(policy.memory.update)};
+  if (request.want != kGradients) return tapes;
+
   const Nodes slopes =
-      Pullback(graph, Join(step.next, {graph.Add(step.cost, step.penalty)}),
-               Join(graph.Inputs(kGainsOrAdjoint, n), {graph.Constant(1)}),
-               Join(step.state, step.probe));
-  const int p = model_->plant.p();
-  tapes.backward =
-      Tape(graph, {Slice(slopes, 0, n), Slice(slopes, n, p), step.features});
-  tapes.accumulate =
-      CompileAccumulation(p, static_cast<int>(step.features.size()));
+      Pullback(graph, Join(next, {graph.Add(cost, penalty)}),
+               Join(graph.Inputs(kGainsOrAdjoint, n + m), {graph.Constant(1)}),
+               Join(both, gains.probes, update.probes));
+  tapes.backward = Tape(graph, {Slice(slopes, 0, n + m),
+                                Slice(slopes, n + m, plant.p() + m), operands});
+  tapes.accumulate = CompileAccumulation(gains, update);
   return tapes;
 }
 
-SimulatedTile ModelSimulator::RunTile(const Tapes& tapes, const Matrix& gains,
-                                      const Scenarios& scenarios, Want want,
+SimulatedTile ModelSimulator::RunTile(const Tapes& tapes,
+                                      const Scenarios& scenarios,
+                                      const Request& request,
                                       Index first) const {
-  const Index n = model_->StateCount();
-  const Index features = model_->plant.n() + std::ssize(basis_);
+  const Description& plant = model_->plant;
+  const Index n = model_->states();
+  const Index size = n + tapes.memory;
   const Index count = std::min<Index>(kLanes, scenarios.starts.rows() - first);
   std::vector<Row> disturbances;
   if (!scenarios.disturbances.empty()) {
@@ -200,88 +221,119 @@ SimulatedTile ModelSimulator::RunTile(const Tapes& tapes, const Matrix& gains,
   }
   std::vector<const Row*> noise(horizon_);
   for (int t = 0; t < horizon_; ++t) {
-    noise[t] = disturbances.empty()
-                   ? NoiseRows(scenarios.seed, first, t)
-                   : &disturbances[t * Index{model_->plant.n()}];
+    const Tiles& table = model_->noise;
+    noise[t] =
+        disturbances.empty()
+            ? table.tile(static_cast<int>(DeriveSeed(scenarios.seed, first, t) %
+                                          table.tile_count()))
+            : &disturbances[t * Index{plant.n()}];
   }
-  std::vector<Row> probes(2 + model_->plant.p());
+  std::vector<Row> slopes(plant.p() + tapes.memory);
+  std::vector<Row> probes(2 + slopes.size());
   std::ranges::fill(probes[0].lane, 1);
   const auto probe = [&](int t) { return &probes[t + 1 == horizon_ ? 0 : 1]; };
-  std::vector<Row> own_gains(gains.rows() > 1 ? gains.cols() : 0);
-  if (gains.rows() > 1) LoadTile(gains, first, own_gains.data());
+  std::vector<Row> own_gains(request.own_gains.cols());
+  LoadTile(request.own_gains, first, own_gains.data());
 
+  // Only the adjoint needs the states of all steps.
+  const int kept = request.want == kGradients ? horizon_ + 1 : 2;
+  std::vector<Row> states(kept * size);
+  const auto state = [&](int t) { return states.data() + t % kept * size; };
+  std::vector<Row> operands(kStretch * tapes.operands);
+  std::vector<Row> sums(kSumCount);
+  std::vector<Row> next_sums(kSumCount);
   SimulatedTile tile{.first = first};
-  if (want == kPaths) tile.step_costs.resize(count, horizon_);
-  std::vector<Row> states((horizon_ + 1) * n);
-  std::vector<Row> path(features + 1);
-  std::vector<Row> sums(2);
-  std::vector<Row> next_sums(2);
-  LoadTile(scenarios.starts, first, states.data());
+  if (request.want == kPaths) {
+    tile.step_costs.resize(count, 1 + (horizon_ - 1) / request.stride);
+  }
+  LoadTile(scenarios.starts, first, state(0));
+  tapes.start.Run({state(0)}, {state(0) + n});
   for (int t = 0; t < horizon_; ++t) {
     tapes.forward.Run(
-        {&states[t * n], noise[t], probe(t), sums.data(), own_gains.data()},
-        {&states[(t + 1) * n], next_sums.data(), path.data()});
+        {state(t), noise[t], probe(t), sums.data(), own_gains.data()},
+        {state(t + 1), next_sums.data(), operands.data()});
     sums.swap(next_sums);
-    if (want != kPaths) continue;
-    tile.features.push_back(TileMatrix(path.data(), count, features));
-    tile.step_costs.col(t) = TileMatrix(&path[features], count, 1);
+    if (request.want != kPaths || t % request.stride != 0) continue;
+    tile.operands.push_back(TileMatrix(operands.data(), count, tapes.operands));
+    tile.step_costs.col(t / request.stride) =
+        TileMatrix(&sums[kLastCost], count, 1);
   }
-  tile.costs = TileMatrix(sums.data(), count, 1);
-  tile.penalties = TileMatrix(&sums[1], count, 1);
-  if (want != kGradients) return tile;
+  const Matrix totals = TileMatrix(sums.data(), count, kSumCount);
+  const Matrix last =
+      Deviations(TileMatrix(state(horizon_), count, n), model_->Origin()) *
+      model_->linear.scale.head(n).cwiseInverse().asDiagonal();
+  tile.costs = totals.col(kCost);
+  tile.penalties = totals.col(kPenalty);
+  tile.lost.resize(count);
+  for (Index e = 0; e < count; ++e) {
+    tile.lost[e] = totals(e, kExcursion) > 1 ||
+                   RanAway(totals(e, kLastCost), model_->cost.usual) ||
+                   !(last.row(e).cwiseAbs().sum() < kAnalyse.farthest / 2);
+  }
+  if (request.want != kGradients) return tile;
 
-  sums.assign(gains.cols(), Row{});
+  sums.assign(tapes.entries, Row{});
   next_sums = sums;
-  std::vector<Row> adjoint(n);
-  std::vector<Row> earlier(n);
-  std::vector<Row> slopes(model_->plant.p());
-  std::vector<Row> stretch_slopes(kStretch * slopes.size());
-  std::vector<Row> stretch_features(kStretch * features);
+  std::vector<Row> adjoint(size);
+  std::vector<Row> earlier(size);
+  std::vector<Row> stretch(kStretch * slopes.size());
   for (int t = horizon_ - 1; t >= 0; --t) {
     const int slot = t % kStretch;
     tapes.backward.Run(
-        {&states[t * n], noise[t], probe(t), nullptr, adjoint.data()},
-        {earlier.data(), slopes.data(), &stretch_features[slot * features]});
+        {state(t), noise[t], probe(t), nullptr, adjoint.data()},
+        {earlier.data(), slopes.data(), &operands[slot * tapes.operands]});
     adjoint.swap(earlier);
     for (size_t k = 0; k < slopes.size(); ++k) {
-      stretch_slopes[k * kStretch + slot] = slopes[k];
+      stretch[k * kStretch + slot] = slopes[k];
     }
     if (slot > 0) continue;
-    tapes.accumulate.Run(
-        {sums.data(), stretch_slopes.data(), stretch_features.data()},
-        {next_sums.data()});
+    tapes.accumulate.Run({sums.data(), operands.data(), stretch.data(),
+                          stretch.data() + Index{plant.p()} * kStretch},
+                         {next_sums.data()});
     sums.swap(next_sums);
   }
-  tile.gradients = TileMatrix(sums.data(), count, gains.cols());
+  tile.gradients = TileMatrix(sums.data(), count, tapes.entries);
+  const Matrix seen =
+      Beside(Deviations(scenarios.starts.block(first, 0, count, plant.n()),
+                        plant.setpoint),
+             Matrix::Ones(count, 1));
+  for (Index k = n; k < size; ++k) {
+    const Vector slope = TileMatrix(&adjoint[k], count, 1);
+    tile.gradients = Beside(tile.gradients, slope.asDiagonal() * seen);
+  }
   return tile;
 }
 
 void ModelSimulator::Run(
-    const Matrix& gains, const Scenarios& scenarios, Want want,
+    const Policy& policy, const Scenarios& scenarios, const Request& request,
     absl::FunctionRef<void(const SimulatedTile&)> visit) const {
-  const Tapes tapes = Compile(gains, !scenarios.disturbances.empty(), want);
+  const Tapes tapes = Compile(policy, scenarios.noise_scale, request);
   ParallelFor(TileCount(static_cast<int>(scenarios.starts.rows())), [&](int i) {
+    PollInterruption();
     const FlushDenormals flush;
-    visit(RunTile(tapes, gains, scenarios, want, Index{i} * kLanes));
+    visit(RunTile(tapes, scenarios, request, Index{i} * kLanes));
   });
 }
 
-Vector ModelSimulator::Costs(const Matrix& gains,
-                             const Scenarios& scenarios) const {
-  Vector costs(scenarios.starts.rows());
-  Run(gains, scenarios, kCosts, [&](const SimulatedTile& tile) {
-    costs.segment(tile.first, tile.costs.size()) = tile.costs;
-  });
-  return costs;
+Performance ModelSimulator::Perform(const Policy& policy,
+                                    const Scenarios& scenarios,
+                                    const Matrix& own_gains) const {
+  const Index count = scenarios.starts.rows();
+  Performance found{Vector(count), Eigen::ArrayX<bool>(count)};
+  Run(policy, scenarios, {.own_gains = own_gains},
+      [&](const SimulatedTile& tile) {
+        found.costs.segment(tile.first, tile.costs.size()) =
+            tile.costs + tile.penalties;
+        found.lost.segment(tile.first, tile.costs.size()) = tile.lost;
+      });
+  return found;
 }
 
-double ModelSimulator::Work() const {
-  const Description& plant = model_->plant;
-  const Index gains = plant.p() * (plant.n() + std::ssize(basis_));
-  const Tapes tapes = Compile(Matrix::Ones(1, gains), false, kGradients);
-  const size_t step = tapes.forward.Work() + tapes.backward.Work() +
-                      tapes.accumulate.Work() / kStretch;
-  return static_cast<double>(horizon_ * step);
+double ModelSimulator::Work(const Policy& policy) const {
+  const Tapes tapes = Compile(policy, 1, {kGradients});
+  return static_cast<double>(horizon_ *
+                             (tapes.forward.Work() + tapes.backward.Work() +
+                              tapes.accumulate.Work() / kStretch));
 }
 
 }  // namespace nlq

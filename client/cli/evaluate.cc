@@ -8,7 +8,7 @@
 #include "client/cli/command.h"
 #include "client/cli/policy_flags.h"
 #include "client/episode_runner.h"
-#include "client/statistics.h"
+#include "client/math/statistics.h"
 #include "client/worst_tenth.h"
 #include "common/limits.h"
 #include "common/random.h"

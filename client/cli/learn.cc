@@ -108,7 +108,7 @@ absl::Status LearnUntilInterrupted(Plant& plant, RunDirectory& directory,
                                    RunState& state) {
   // A simulator gets a moment to finish its iteration, so that no step is
   // wasted. What may be hardware is let go at once.
-  const std::chrono::seconds grace(state.plant.replayable ? 1 : 0);
+  const std::chrono::milliseconds grace(state.plant.replayable ? 300 : 0);
   ProgressDisplay display;
   CatchInterrupts();
   const auto before_iteration = [&](const RunState& latest) {
@@ -154,13 +154,14 @@ absl::Status Conclude(const absl::Status& status, const RunState& state,
     return reported;
   }
   if (status.ok()) {
-    const Stop& stop = *state.progress.stop;
-    return stop.success ? reported : Failure(stop.reason);
+    const Verdict verdict = state.verdict();
+    return verdict.status == Verdict::kFails ? Failure(verdict.reason)
+                                             : reported;
   }
-  // The method's own verdict would only be reached again.
-  const bool verdict = saved && (absl::IsFailedPrecondition(status) ||
-                                 absl::IsInvalidArgument(status));
-  if (verdict || !directory.Has(kCheckpointFile)) return status;
+  // The method's own finding would only be reached again.
+  const bool final = saved && (absl::IsFailedPrecondition(status) ||
+                               absl::IsInvalidArgument(status));
+  if (final || !directory.Has(kCheckpointFile)) return status;
   return Failure(status.message(), "; ", ready);
 }
 

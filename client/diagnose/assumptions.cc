@@ -73,7 +73,7 @@ Finding CheckForm(const Survey& survey) {
   const auto& [plant, fit, data] =
       std::tie(survey.plant, survey.fit, survey.data);
   const std::vector<int> rows = Arrange(data, data.rows()).rows;
-  const Matrix states = Pick(data.states, rows);
+  const Matrix states = Pick(data.outputs, rows);
   const Matrix next = Pick(data.next, rows);
   const Matrix errors =
       Deviations(next, plant.setpoint) -
@@ -133,7 +133,7 @@ Finding CheckBasis(const Survey& survey, PaperConstants& constants) {
     return finding;
   }
   const Vector sizes =
-      ColumnRms(survey.Features(survey.data.states)).tail(phi.tangent.rows());
+      ColumnRms(survey.Features(survey.data.outputs)).tail(phi.tangent.rows());
   Index k = 0;
   while (k < sizes.size() && std::abs(phi.at_setpoint[k]) <= 1e-9 * sizes[k]) {
     ++k;
@@ -250,8 +250,9 @@ Finding CheckControllability(const Survey& survey, PaperConstants& constants) {
   const Index n = survey.plant.n();
   const auto x = fit.scale.head(n).asDiagonal();
   const auto u = fit.scale.tail(survey.plant.p()).asDiagonal();
-  const Index rank =
-      ReachableBasis(x.inverse() * fit.a * x, x.inverse() * fit.b * u).cols();
+  const Index rank = n - std::lround(Unreachable(x.inverse() * fit.a * x,
+                                                 x.inverse() * fit.b * u)
+                                         .trace());
   Finding finding{.key = "controllability",
                   .title = "(A, B) is controllable (Assumption 4.4)",
                   .verdict = rank == n ? Judgement::kHolds : Judgement::kFails,

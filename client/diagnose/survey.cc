@@ -2,9 +2,10 @@
 
 #include <algorithm>
 
-#include "client/analyse/settling.h"
-#include "client/learn/excitation.h"
-#include "client/on_basis.h"
+#include "client/analyse/stability.h"
+#include "client/learn/comparison.h"
+#include "client/learn/probe.h"
+#include "client/synthesise/on_basis.h"
 #include "common/features.h"
 #include "common/random.h"
 
@@ -57,8 +58,8 @@ absl::StatusOr<Survey> SurveyPlant(EpisodeRunner& runner, const Policy& policy,
   // A policy that holds the plant allows longer bursts, which show the states
   // that it passes through. One that doesn't would swamp the excitation.
   const bool holds =
-      MeasureSettling(plant, survey.episodes.episodes, options.horizon)
-          .MostSettle();
+      2 * CountEndedEarly(survey.episodes.episodes) <= options.episodes &&
+      StaysBounded(plant, survey.episodes, options.horizon);
   NLQ_ASSIGN_OR_RETURN(
       Probe probe,
       ProbePlant(runner, basis, holds ? std::optional(policy) : std::nullopt,
@@ -78,6 +79,11 @@ absl::StatusOr<Survey> SurveyPlant(EpisodeRunner& runner, const Policy& policy,
   survey.data = std::move(probe.data);
   NLQ_ASSIGN_OR_RETURN(survey.fit, FitLinear(plant, basis, survey.data));
   survey.lqr = Regulate(survey.fit);
+  if (const double growth = UnreachableGrowth(survey.fit); growth >= 1) {
+    survey.lqr =
+        Failure("no action reaches a mode of the fit that is multiplied by ",
+                growth, " each step");
+  }
 
   Matrix& starts = survey.data.starts;
   starts = Above(starts, StartsOf(survey.episodes));
@@ -92,7 +98,7 @@ absl::StatusOr<Survey> SurveyPlant(EpisodeRunner& runner, const Policy& policy,
     starts = Above(starts, StartsOf(drawn));
   }
   survey.smoothness =
-      MeasureSmoothness(plant, basis, Above(starts, survey.data.states));
+      MeasureSmoothness(plant, basis, Above(starts, survey.data.outputs));
   return survey;
 }
 

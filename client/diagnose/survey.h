@@ -7,6 +7,7 @@
 #include "client/episode_runner.h"
 #include "client/identify/dataset.h"
 #include "client/identify/linear_fit.h"
+#include "client/synthesise/lqg.h"
 #include "common/policy.h"
 
 namespace nlq {

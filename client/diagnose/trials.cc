@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "client/analyse/settling.h"
+#include "client/analyse/stability.h"
+#include "client/math/statistics.h"
 #include "client/run/summary.h"
-#include "client/statistics.h"
 
 namespace nlq {
 namespace {
@@ -26,7 +26,7 @@ Matrix FeatureMoments(const Survey& survey) {
   for (int e = 0; e < episodes.episodes(); ++e) {
     if (!RanFullTime(episodes.endings[e]) || episodes.steps[e] < 2) continue;
     const Matrix later =
-        survey.episodes.States(e).middleRows(1, episodes.steps[e] - 1);
+        survey.episodes.Outputs(e).middleRows(1, episodes.steps[e] - 1);
     moments += Gram(survey.Features(later)) / episodes.episodes();
   }
   return moments;
@@ -66,7 +66,7 @@ Vector HomeExtent(const Description& plant, const Experiment& experiment) {
   const int episodes = experiment.episodes.episodes();
   Matrix peaks(episodes, plant.n());
   for (int e = 0; e < episodes; ++e) {
-    const Matrix path = Deviations(experiment.States(e), plant.setpoint);
+    const Matrix path = Deviations(experiment.Outputs(e), plant.setpoint);
     peaks.row(e) = (path.array().isFinite())
                        .select(path.cwiseAbs(), 0)
                        .colwise()
@@ -79,20 +79,24 @@ Vector HomeExtent(const Description& plant, const Experiment& experiment) {
       .maxCoeff();
 }
 
-// MeasureSettling takes its scale from the starts, so from far out it would
-// accept another equilibrium, such as a pendulum's after a full turn.
-double SettledShare(const Description& plant, Experiment experiment,
+// Of the episodes, those that end at home, and not at another equilibrium such
+// as a pendulum's after a full turn.
+double SettledShare(const Description& plant, const Experiment& experiment,
                     const Vector& home) {
-  RolloutResult& result = experiment.episodes;
+  const RolloutResult& result = experiment.episodes;
+  double settled = 0;
   for (int e = 0; e < result.episodes(); ++e) {
     const Vector end =
-        Deviations(experiment.States(e).bottomRows(1), plant.setpoint)
+        Deviations(experiment.Outputs(e).bottomRows(1), plant.setpoint)
             .transpose();
-    if (!(end.cwiseAbs().array() <= home.array()).all()) {
-      result.endings[e] = Ending::kDiverged;
-    }
+    if (RanFullTime(result.endings[e]) &&
+        (end.cwiseAbs().array() <= home.array()).all())
+      ++settled;
   }
-  return MeasureSettling(plant, result, experiment.horizon).share();
+  return StaysBounded(plant, experiment, experiment.horizon) ||
+                 settled < result.episodes()
+             ? settled / result.episodes()
+             : 0;
 }
 
 }  // namespace
@@ -197,8 +201,8 @@ absl::StatusOr<Finding> MoveOutward(EpisodeRunner& runner,
              .record = true}));
     if (distances.empty()) home = HomeExtent(plant, experiment);
     distances.push_back(distance);
-    shares.push_back(SettledShare(plant, std::move(experiment),
-                                  home * std::max(1.0, distance * left)));
+    shares.push_back(
+        SettledShare(plant, experiment, home * std::max(1.0, distance * left)));
     words.push_back(
         absl::StrFormat("%.0f%% at %g×", 100 * shares.back(), distance));
     // A plant that can't replay may be a rig, so it is not pushed past a loss.

@@ -7,8 +7,8 @@
 #include <cstring>
 #include <set>
 
-#include "client/exact_text.h"
 #include "client/export/preface.h"
+#include "common/exact_text.h"
 #include "common/lists.h"
 
 namespace nlq {

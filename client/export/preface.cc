@@ -2,7 +2,7 @@
 
 #include <absl/strings/str_format.h>
 
-#include "client/exact_text.h"
+#include "common/exact_text.h"
 #include "common/text.h"
 
 namespace nlq {

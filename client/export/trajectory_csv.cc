@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "client/exact_text.h"
+#include "common/exact_text.h"
 
 namespace nlq {
 namespace {

@@ -17,14 +17,20 @@ struct CostModel {
   double constant = 0;
   double usual = 0;  // The mean in the data, above the constant.
 
-  // For physical states `x` and the actions `u` that the plant charges for.
-  Node Add(const Description& plant, const Nodes& x, const Nodes& u,
+  // For a model's `state` and the actions `u` that the plant charges for.
+  Node Add(const Description& plant, const Nodes& state, const Nodes& u,
            Graph& graph) const;
 };
 
-// `quadratic` is the least-squares fit to the same data.
+// For outputs that are the whole state. `quadratic` is the least-squares fit to
+// the same data.
 CostModel FitCost(const Description& plant, const Dataset& data,
-                  const QuadraticCost& quadratic, const Vector& sensor_noise,
-                  uint64_t seed);
+                  const QuadraticCost& quadratic, uint64_t seed);
+
+// The expected cost, given the outputs and a predictor's `hidden` states at
+// each row, with `readout` for its C. The actions of the step before follow as
+// further states if the cost depends on them.
+CostModel FitHiddenCost(const Description& plant, const Dataset& data,
+                        const Matrix& hidden, const Matrix& readout);
 
 }  // namespace nlq

@@ -2,16 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <numbers>
+
+#include "client/identify/thresholds.h"
 
 namespace nlq {
 namespace {
-
-// An episode has run away if a step costs this many times the usual, and is
-// then cut where a step first costs kFarOut times the usual.
-constexpr double kRunaway = 1000;
-constexpr double kFarOut = 50;
 
 // The first `rows` of the `stride` rows that an episode has in `values`.
 Matrix EpisodeRows(std::span<const double> values, const Experiment& experiment,
@@ -22,33 +18,19 @@ Matrix EpisodeRows(std::span<const double> values, const Experiment& experiment,
                   static_cast<Index>(width));
 }
 
-// How many of each episode's steps are worth fitting.
-std::vector<int> UsableSteps(const Experiment& experiment,
-                             const Dataset& data) {
-  const RolloutResult& episodes = experiment.episodes;
-  double least = 0;
-  double usual = std::numeric_limits<double>::infinity();
-  if (data.rows() > 0) {
-    least = data.costs.minCoeff();
-    double first = 0;
-    for (int e = 0; e < episodes.episodes(); ++e) {
-      first += episodes.step_costs[static_cast<size_t>(e) * experiment.horizon];
-    }
-    usual = std::abs(data.costs.mean() - least);
-    // Feedback costs more than the bursts that came before it.
-    usual =
-        std::clamp(first / episodes.episodes() - least, usual, kFarOut * usual);
+// How many of an episode's steps are worth fitting. One that ran away is cut
+// back to where it set off.
+int UsableSteps(const Experiment& experiment, int episode, double least,
+                double usual) {
+  const Vector costs = experiment.Costs(episode).array() - least;
+  const auto steps = static_cast<int>(costs.size());
+  if (experiment.episodes.endings[episode] < Ending::kDiverged &&
+      (steps == 0 || !RanAway(costs.maxCoeff(), 10 * usual))) {
+    return steps;
   }
-  std::vector<int> usable = episodes.steps;
-  for (int e = 0; e < episodes.episodes(); ++e) {
-    const Vector costs = experiment.Costs(e).array() - least;
-    const bool broke = episodes.endings[e] >= Ending::kDiverged;
-    if (!broke && !(costs.array() > kRunaway * usual).any()) continue;
-    int near = 0;
-    while (near < costs.size() && costs[near] <= kFarOut * usual) ++near;
-    usable[e] = std::max(near - 1, 0);
-  }
-  return usable;
+  int near = 0;
+  while (near < steps && !RanAway(costs[near], usual / 2)) ++near;
+  return std::max(near - 1, 0);
 }
 
 // Rows from early rounds that lie far beyond where the loop now goes.
@@ -56,42 +38,20 @@ std::vector<bool> Strays(const Dataset& data) {
   constexpr Index kFewestRows = 500;  // To know the range by.
   std::vector<bool> strays(data.rows());
   if (data.rows() < 2 * kFewestRows) return strays;
-  const auto recent = data.states.bottomRows(data.rows() / 2);
+  const auto recent = data.outputs.bottomRows(data.rows() / 2);
   const Vector low = recent.colwise().minCoeff();
   const Vector high = recent.colwise().maxCoeff();
   for (Index row = 0; row < data.rows() / 2; ++row) {
-    const Vector x = data.states.row(row);
+    const Vector x = data.outputs.row(row);
     strays[row] =
         ((x - high).cwiseMax(low - x).array() > (high - low).array() / 2).any();
   }
   return strays;
 }
 
-// Strays, and jumps across a state's whole range.
-std::vector<bool> Outliers(const Dataset& data) {
-  std::vector<bool> outliers = Strays(data);
-  for (Index i = 0; i < data.states.cols(); ++i) {
-    const Vector change = (data.next.col(i) - data.states.col(i)).cwiseAbs();
-    const double range =
-        data.states.col(i).maxCoeff() - data.states.col(i).minCoeff();
-    const auto beyond = [&](double share) {
-      return (change.array() > share * range).count();
-    };
-    // A wrap stands apart, with next to no steps of middling size.
-    if (4 * (beyond(0.2) - beyond(0.8)) > beyond(0.8) ||
-        4 * beyond(0.8) > data.rows()) {
-      continue;
-    }
-    for (Index row = 0; row < data.rows(); ++row) {
-      if (change[row] > 0.8 * range) outliers[row] = true;
-    }
-  }
-  return outliers;
-}
-
 }  // namespace
 
-Matrix Experiment::States(int episode) const {
+Matrix Experiment::Outputs(int episode) const {
   return EpisodeRows(episodes.states, *this, episode, horizon + 1,
                      episodes.steps[episode] + 1);
 }
@@ -106,37 +66,45 @@ Vector Experiment::Costs(int episode) const {
                      episodes.steps[episode]);
 }
 
-void AddSteps(const Experiment& experiment, Dataset& data) {
-  const std::vector<int> usable = UsableSteps(experiment, data);
+std::vector<Dataset::Episode> Dataset::Episodes() const {
+  std::vector<Episode> episodes;
+  for (Index row = 0; row < rows(); ++row) {
+    if (times[row] == 0) episodes.push_back({row, 0});
+    ++episodes.back().steps;
+  }
+  return episodes;
+}
+
+double Dataset::UsualCost() const { return costs.mean() - costs.minCoeff(); }
+
+void AddSteps(const Experiment& experiment, Dataset& data, double usual_cost) {
+  const double least = data.rows() > 0 ? data.costs.minCoeff() : 0;
+  std::vector<int> usable;
   Index row = data.rows();
   Index total = row;
-  for (const int steps : usable) total += steps;
-  const Index n = experiment.States(0).cols();
-  const Index p = experiment.Actions(0).cols();
-  data.states.conservativeResize(total, n);
+  for (int e = 0; e < experiment.episodes.episodes(); ++e) {
+    total += usable.emplace_back(UsableSteps(experiment, e, least, usual_cost));
+  }
+  const Index n = experiment.Outputs(0).cols();
+  data.outputs.conservativeResize(total, n);
   data.next.conservativeResize(total, n);
-  data.actions.conservativeResize(total, p);
-  data.excitation.conservativeResizeLike(Matrix::Zero(total, p));
+  data.actions.conservativeResize(total, experiment.Actions(0).cols());
   data.costs.conservativeResize(total, 1);
   for (int e = 0; e < std::ssize(usable); ++e) {
     const int steps = usable[e];
-    const Matrix states = experiment.States(e);
-    data.states.middleRows(row, steps) = states.topRows(steps);
-    data.next.middleRows(row, steps) = states.middleRows(steps > 0, steps);
+    const Matrix outputs = experiment.Outputs(e);
+    data.outputs.middleRows(row, steps) = outputs.topRows(steps);
+    data.next.middleRows(row, steps) = outputs.middleRows(steps > 0, steps);
     data.actions.middleRows(row, steps) = experiment.Actions(e).topRows(steps);
     data.costs.middleRows(row, steps) = experiment.Costs(e).head(steps);
-    if (!experiment.excitation.empty()) {
-      data.excitation.middleRows(row, steps) = EpisodeRows(
-          experiment.excitation, experiment, e, experiment.horizon, steps);
-    }
     const int other = experiment.paired ? usable[e ^ 1] : 0;
     for (int t = 0; t < steps; ++t, ++row) {
-      const Index twin = e % 2 == 0 ? row + steps : row - other;
+      const Index partner = e % 2 == 0 ? row + steps : row - other;
       data.times.push_back(t);
-      data.twins.push_back(t < other ? static_cast<int>(twin) : -1);
+      data.partners.push_back(t < other ? static_cast<int>(partner) : -1);
     }
     if (experiment.episodes.endings[e] == Ending::kTerminated) {
-      data.exits = Above(data.exits, states.bottomRows(1));
+      data.exits = Above(data.exits, outputs.bottomRows(1));
     }
   }
 }
@@ -165,46 +133,61 @@ Matrix Applied(const Description& plant, const Matrix& actions) {
   return applied;
 }
 
-Matrix Effective(const Description& plant, const Dataset& data) {
-  Matrix actions = Applied(plant, data.actions);
-  const auto [direct, memory] = data.lag;
-  for (int k = 0; k < plant.p() && data.lag.any(); ++k) {
-    double held = 0;
-    for (Index row = 0; row < data.rows(); ++row) {
-      if (data.times[row] == 0) held = plant.trim[k];
-      const double applied = actions(row, k);
-      actions(row, k) = direct * applied + (1 - direct) * held;
-      held = memory * held + (1 - memory) * applied;
-    }
-  }
-  return actions;
-}
-
-Vector StateScale(const Description& plant, const Dataset& data) {
+Vector OutputScale(const Description& plant, const Dataset& data) {
   const Vector scale =
       ColumnRms(Deviations(data.starts, plant.setpoint))
           .cwiseMax(ColumnRms(Deviations(data.next, plant.setpoint)));
   return (scale.array() > 0).select(scale, 1);
 }
 
+Vector Periods(const Dataset& data) {
+  Vector periods = Vector::Zero(data.next.cols());
+  for (Index i = 0; i < periods.size() && data.rows() > 0; ++i) {
+    const auto next = data.next.col(i);
+    for (const double turn : {2 * std::numbers::pi, 360.0}) {
+      // A wrap stands apart, with no steps of middling size.
+      const Eigen::ArrayXd turns =
+          (next - data.outputs.col(i)).array().abs() / turn;
+      if (next.maxCoeff() - next.minCoeff() <= turn && (turns > 0.75).any() &&
+          ((turns - turns.round()).abs() < 0.25).all()) {
+        periods[i] = turn;
+      }
+    }
+  }
+  return periods;
+}
+
+Matrix Unwrapped(Matrix differences, const Vector& periods) {
+  for (Index i = 0; i < periods.size(); ++i) {
+    if (periods[i] == 0) continue;
+    auto column = differences.col(i).array();
+    column -= periods[i] * (column / periods[i]).round();
+  }
+  return differences;
+}
+
+Matrix Changes(const Dataset& data) {
+  return Unwrapped(data.next - data.outputs, Periods(data));
+}
+
 Arrangement Arrange(const Dataset& data, Index max_rows, int first_time) {
-  const std::vector<bool> outliers = Outliers(data);
+  const std::vector<bool> strays = Strays(data);
   const double share =
       static_cast<double>(max_rows) / static_cast<double>(data.rows());
   std::vector<int> firsts;
   std::vector<int> seconds;
   std::vector<int> singles;
   for (int row = 0; row < data.rows(); ++row) {
-    int twin = data.twins[row];
-    if (twin >= 0 && outliers[twin]) twin = -1;
-    if (outliers[row] || data.times[row] < first_time) continue;
+    int partner = data.partners[row];
+    if (partner >= 0 && strays[partner]) partner = -1;
+    if (strays[row] || data.times[row] < first_time) continue;
     // The golden ratio thins evenly, whatever the length of the episodes.
     if (std::fmod(row * std::numbers::phi, 1) >= share) continue;
-    if (twin < 0) {
+    if (partner < 0) {
       singles.push_back(row);
-    } else if (twin > row) {
+    } else if (partner > row) {
       firsts.push_back(row);
-      seconds.push_back(twin);
+      seconds.push_back(partner);
     }
   }
   Arrangement arranged{firsts, std::ssize(firsts)};
@@ -213,14 +196,17 @@ Arrangement Arrange(const Dataset& data, Index max_rows, int first_time) {
   return arranged;
 }
 
-Matrix Pick(const Matrix& matrix, const std::vector<int>& rows, int lag) {
-  Matrix picked(rows.size(), matrix.cols());
-  for (Index j = 0; j < matrix.cols(); ++j) {
-    for (Index i = 0; i < picked.rows(); ++i) {
-      picked(i, j) = matrix(rows[i] - lag, j);
+Matrix Lagged(const Dataset& data, const Matrix& signals,
+              const std::vector<int>& rows, int first_lag, int last_lag) {
+  Matrix lagged(rows.size(), signals.cols() * (last_lag - first_lag + 1));
+  for (Index j = 0; j < lagged.cols(); ++j) {
+    const Index lag = first_lag + j / signals.cols();
+    const auto signal = signals.col(j % signals.cols());
+    for (Index i = 0; i < lagged.rows(); ++i) {
+      lagged(i, j) = lag <= data.times[rows[i]] ? signal[rows[i] - lag] : 0;
     }
   }
-  return picked;
+  return lagged;
 }
 
 }  // namespace nlq

@@ -8,34 +8,29 @@
 
 namespace nlq {
 
-// An actuator that nobody measures. An applied action u moves the plant by
-// direct u + (1 - direct) h, where h starts at the trim and then becomes
-// memory h + (1 - memory) u. A delay of one step has both at 0.
-struct Lag {
-  double direct = 1;
-  double memory = 0;
-
-  bool any() const { return direct < 1; }
-};
-
 // The steps seen on a plant, a row each, in physical values. An episode's steps
 // are consecutive rows.
 struct Dataset {
-  Matrix states;
-  Matrix actions;     // As requested.
-  Matrix excitation;  // The random part of each action.
-  Matrix next;
+  struct Episode {
+    Index first;
+    Index steps;
+  };
+
+  Matrix outputs;
+  Matrix actions;          // As requested.
+  Matrix next;             // The outputs after the step.
   Matrix costs;            // One column.
   std::vector<int> times;  // From 0 in each episode.
-  // The row for the same time in another episode on the same seed, or -1. Twins
-  // meet the same noise, so their difference is free of it.
-  std::vector<int> twins;
-  Matrix starts;  // Independent draws of the starting state.
-  Matrix exits;   // The states in which the plant terminated an episode.
-
-  Lag lag;  // As far as the steps show one.
+  // The row for the same time in another episode on the same seed, or -1. With
+  // these common random numbers, the contrast of a pair is free of noise.
+  std::vector<int> partners;
+  Matrix starts;  // Independent draws of the first outputs.
+  Matrix exits;   // The outputs at which the plant terminated an episode.
 
   Index rows() const { return std::ssize(times); }
+  std::vector<Episode> Episodes() const;
+  // The mean cost of a step, above the least.
+  double UsualCost() const;
 };
 
 // Recorded episodes. If `paired`, episodes 2j and 2j + 1 share a seed.
@@ -43,43 +38,51 @@ struct Experiment {
   RolloutResult episodes;
   int horizon = 0;
   bool paired = false;
-  std::vector<double> excitation;  // E x horizon x p, or empty.
 
-  // A row for each step that the episode took, and in States one more.
-  Matrix States(int episode) const;
+  // A row for each step that the episode took, and in Outputs one more.
+  Matrix Outputs(int episode) const;
   Matrix Actions(int episode) const;
   Vector Costs(int episode) const;
 };
 
-// Adds the experiment's steps, but not its starts. Steps far out on a runaway
-// are left out, since they would swamp a least-squares fit.
-void AddSteps(const Experiment& experiment, Dataset& data);
+// Adds the experiment's steps, but not its starts. An episode is cut where it
+// breaks, or runs away from `usual_cost`, since such steps would swamp a fit.
+void AddSteps(const Experiment& experiment, Dataset& data,
+              double usual_cost = INFINITY);
 
-// The first state of each episode, once for each seed.
+// The first outputs of each episode, once for each seed.
 Matrix StartsOf(const Experiment& experiment);
 
 // `actions` as the plant applies them: within its limits.
 Matrix Applied(const Description& plant, const Matrix& actions);
 
-// For each row, the applied action that moves its state.
-Matrix Effective(const Description& plant, const Dataset& data);
+// For each output, its typical distance from the setpoint, which is positive.
+Vector OutputScale(const Description& plant, const Dataset& data);
 
-// For each state, its typical distance from the setpoint, which is positive.
-Vector StateScale(const Description& plant, const Dataset& data);
+// For each output, the full turn at which it wraps, or 0 if it was never seen
+// to.
+Vector Periods(const Dataset& data);
 
-// Rows of Dataset in the order that Regression wants: `pairs` rows, then
-// their twins, then those that have none.
+// `differences` of outputs, each taken the short way round.
+Matrix Unwrapped(Matrix differences, const Vector& periods);
+
+// Each step's change in the outputs, with no jump where an angle wraps.
+Matrix Changes(const Dataset& data);
+
+// Rows of a Dataset in the order that Regression wants: `pairs` rows, then
+// their partners, then those that have none.
 struct Arrangement {
   std::vector<int> rows;
   Index pairs = 0;
 };
 
-// About `max_rows` at most, of the steps from time `first_time` on. A jump
-// across a state's whole range, as when an angle wraps, is left out, as is an
-// early step far from all later ones.
+// About `max_rows` at most, of the steps from time `first_time` on. An early
+// step far from all later ones is left out.
 Arrangement Arrange(const Dataset& data, Index max_rows, int first_time = 0);
 
-// The rows of `matrix` that lie `lag` before each of `rows`.
-Matrix Pick(const Matrix& matrix, const std::vector<int>& rows, int lag = 0);
+// For each of `rows`, the rows of `signals` that lie from `first_lag` to
+// `last_lag` steps before it, side by side. They are 0 before an episode.
+Matrix Lagged(const Dataset& data, const Matrix& signals,
+              const std::vector<int>& rows, int first_lag, int last_lag);
 
 }  // namespace nlq

@@ -1,45 +1,22 @@
 #include "client/identify/dynamics.h"
 
-#include <array>
 #include <limits>
+#include <numbers>
 
-#include "client/identify/instruments.h"
-#include "client/identify/noise.h"
+#include "client/identify/thresholds.h"
 #include "client/math/graph_values.h"
 #include "common/random.h"
+#include "common/runge_kutta.h"
 
 namespace nlq {
 namespace {
 
-// Terms are searched for on this many rows, and then fitted on more.
-constexpr Index kSearchRows = 2000;
-constexpr Index kFitRows = 200'000;
-// With more rows than this, the choice of discrete or continuous time stands.
-constexpr Index kUndecidedRows = 4000;
-
-// The classical Runge-Kutta method.
-constexpr std::array<double, 4> kAdvance = {0, 0.5, 0.5, 1};
-constexpr std::array<double, 4> kWeights = {1. / 6, 1. / 3, 1. / 3, 1. / 6};
-
-// The states at which a step evaluates the rate, and then the next state.
-std::vector<Nodes> AddStages(const Description& plant, const Expansion& rate,
-                             const Nodes& x, const Nodes& u, Graph& graph) {
-  std::vector<Nodes> stages;
-  Nodes next = x;
-  Nodes slope;
-  for (size_t k = 0; k < kWeights.size(); ++k) {
-    stages.push_back(k == 0 ? x : graph.AddScaled(x, kAdvance[k], slope));
-    slope = rate.Add(plant, Join(stages.back(), u), graph);
-    next = graph.AddScaled(next, kWeights[k], slope);
-  }
-  stages.push_back(next);
-  return stages;
-}
-
-// At least `rows`, and enough to pin the plain terms down.
-Index EnoughRows(const Description& plant, std::span<const std::string> basis,
-                 Index rows) {
-  return std::max(rows, 4 * (plant.n() + plant.p() + std::ssize(basis)));
+RungeKuttaStep Integrate(const Description& plant, const Expansion& rate,
+                         const Nodes& z, Graph& graph) {
+  const Nodes u = Slice(z, plant.n(), plant.p());
+  return RungeKutta(graph, Slice(z, 0, plant.n()), 1, [&](const Nodes& x) {
+    return rate.Add(plant, Join(x, u), graph);
+  });
 }
 
 ExpansionProblem DiscreteProblem(const Description& plant,
@@ -47,12 +24,12 @@ ExpansionProblem DiscreteProblem(const Description& plant,
                                  const Dataset& data,
                                  const Arrangement& arranged) {
   const auto& [rows, pairs] = arranged;
-  const Matrix states = Pick(data.states, rows);
+  const Matrix states = Pick(data.outputs, rows);
   ExpansionProblem problem{
       .plant = &plant,
       .basis = basis,
-      .points = {Beside(states, Pick(Effective(plant, data), rows))},
-      .targets = Pick(data.next, rows) - states,
+      .points = {Beside(states, Pick(Applied(plant, data.actions), rows))},
+      .targets = Pick(Changes(data), rows),
       .pairs = pairs};
   for (const std::string& deviation : DeviationExpressions(plant)) {
     problem.plain.push_back({deviation});
@@ -70,14 +47,14 @@ ExpansionProblem ContinuousProblem(ExpansionProblem problem,
   const Description& plant = *problem.plant;
   const Matrix z = problem.points[0];
   const Index n = plant.n();
+  constexpr auto kWeights = RungeKuttaStep::kWeights;
   problem.weights.assign(kWeights.begin(), kWeights.end());
   problem.points.assign(kWeights.size(), z);
   Matrix stages;
   if (rate != nullptr) {
     stages = RowFunction(z.cols(), [&](Graph& graph, const Nodes& in) {
-      const std::vector<Nodes> at = AddStages(plant, *rate, Slice(in, 0, n),
-                                              Slice(in, n, plant.p()), graph);
-      return Join(Join(at[1], at[2]), at[3]);
+      const auto at = Integrate(plant, *rate, in, graph).stages;
+      return Join(at[1], at[2], at[3]);
     })(z);
   }
   for (Index k = 1; k < std::ssize(kWeights); ++k) {
@@ -86,7 +63,7 @@ ExpansionProblem ContinuousProblem(ExpansionProblem problem,
       const auto stage = stages.middleCols((k - 1) * n, n);
       states = stage.array().isFinite().select(stage, states);
     } else {
-      states += kAdvance[k] * problem.targets;
+      states += RungeKuttaStep::kAdvance[k] * problem.targets;
     }
   }
   return problem;
@@ -125,59 +102,35 @@ ExpansionFit Search(const ExpansionProblem& discrete, bool continuous,
 double StepError(const Description& plant, const FittedDynamics& dynamics,
                  const Dataset& data) {
   const Vector error = ColumnRms(Residuals(plant, dynamics, data));
-  const Vector floor = 1e-4 * ColumnRms(data.next - data.states);
+  const Vector floor = 1e-4 * ColumnRms(Changes(data));
   return (error + floor).cwiseMax(1e-300).array().log().sum();
 }
 
-// [A B] at the operating point.
-Matrix Slopes(const Description& plant, const FittedDynamics& dynamics) {
-  return Jacobian([&](Graph& graph,
-                      const Nodes& z) { return dynamics.Add(plant, z, graph); },
-                  Above(ToVector(plant.setpoint), ToVector(plant.trim)));
-}
-
-// Where there are no twins to cancel the sensors' noise: the same terms fitted
-// by instrumental variables, if that fit shows enough such noise to matter.
-FittedDynamics WithoutSensorBias(const Description& plant,
-                                 std::span<const std::string> basis,
-                                 const Dataset& data, FittedDynamics dynamics) {
-  const std::vector<int> rows = Arrange(data, kFitRows, /*first_time=*/1).rows;
-  if (std::ssize(rows) < 10 * dynamics.change.coefficients.cols()) {
-    return dynamics;
-  }
-  const Arrangement all{Range(data.rows())};
-  ExpansionProblem problem = DiscreteProblem(plant, basis, data, all);
-  Terms nonlinear = dynamics.change.picked;
-  for (const std::string& term : basis) nonlinear.push_back({term});
-  const RowFunction terms(plant.n() + plant.p(),
-                          [&](Graph& graph, const Nodes& z) {
-                            return AddTerms(plant, nonlinear, z, graph);
-                          });
-  const Matrix instruments =
-      Instruments(plant, data, rows,
-                  Beside(terms(Pick(problem.points[0], rows, 1)),
-                         WindowSums(data, rows, data.excitation)));
-  problem.targets = WindowSums(data, rows, problem.targets);
-  problem.filter = [&](const Matrix& columns) {
-    return Predicted(instruments, WindowSums(data, rows, columns));
-  };
-  const ExpansionFit fit = dynamics.continuous
-                               ? Converge(problem, {dynamics.change}, 3)
-                               : FitExpansion(problem, dynamics.change.picked);
-  const FittedDynamics unbiased{fit.expansion, dynamics.continuous};
-  const Noise noise = FitNoise(data, Residuals(plant, unbiased, data),
-                               Slopes(plant, unbiased).leftCols(plant.n()));
-  return noise.blurs ? unbiased : dynamics;
+FittedDynamics Complete(const ExpansionFit& fit, bool continuous,
+                        const Dataset& data) {
+  const Vector periods = Periods(data);
+  const Vector lowest = data.next.colwise().minCoeff();
+  return {fit.expansion, continuous, fit.exact, periods,
+          (lowest.array() < 0).select(0, periods / 2)};
 }
 
 }  // namespace
 
 Nodes FittedDynamics::Add(const Description& plant, const Nodes& z,
                           Graph& graph) const {
-  const Nodes x = Slice(z, 0, plant.n());
-  const Nodes u = Slice(z, plant.n(), plant.p());
-  if (continuous) return AddStages(plant, change, x, u, graph).back();
-  return graph.AddScaled(x, 1, change.Add(plant, z, graph));
+  Nodes next = continuous ? Integrate(plant, change, z, graph).next
+                          : graph.AddScaled(Slice(z, 0, plant.n()), 1,
+                                            change.Add(plant, z, graph));
+  for (Index i = 0; i < periods.size(); ++i) {
+    if (periods[i] == 0) continue;
+    const Node centre = graph.Constant(centres[i]);
+    const Node unit = graph.Constant(periods[i] / (2 * std::numbers::pi));
+    const Node angle = graph.Apply(Op::kDiv, graph.Sub(next[i], centre), unit);
+    const Node wrapped = graph.Apply(Op::kAtan2, graph.Apply(Op::kSin, angle),
+                                     graph.Apply(Op::kCos, angle));
+    next[i] = graph.Add(centre, graph.Mul(unit, wrapped));
+  }
+  return next;
 }
 
 FittedDynamics FitDynamics(const Description& plant,
@@ -185,10 +138,17 @@ FittedDynamics FitDynamics(const Description& plant,
                            const Dataset& data,
                            const std::optional<FittedDynamics>& previous,
                            uint64_t seed) {
-  const Index search_rows = EnoughRows(plant, basis, kSearchRows);
-  const ExpansionProblem problem =
-      DiscreteProblem(plant, basis, data, Arrange(data, search_rows));
-  const bool decided = previous && data.rows() > kUndecidedRows;
+  const auto on_rows = [&](Index rows) {
+    return DiscreteProblem(plant, basis, data, Arrange(data, rows));
+  };
+  if (!previous) {
+    return Complete(FitExpansion(on_rows(kIdentify.fit_rows), {}), false, data);
+  }
+  const Index search_rows = std::max(
+      kIdentify.search_rows, 4 * (plant.n() + plant.p() + std::ssize(basis)));
+  const ExpansionProblem problem = on_rows(search_rows);
+  // With so many rows, the choice of discrete or continuous time stands.
+  const bool decided = data.rows() > 2 * kIdentify.search_rows;
   bool continuous = decided && previous->continuous;
   ExpansionFit fit = Search(problem, continuous, previous, seed);
   const bool linear = fit.expansion.picked.empty() && basis.empty();
@@ -196,66 +156,27 @@ FittedDynamics FitDynamics(const Description& plant,
     ExpansionFit other = Search(problem, true, previous, seed);
     // Stages that haven't converged flatter the criterion, so check the step.
     continuous = other.criterion < fit.criterion &&
-                 StepError(plant, {other.expansion, true}, data) <
-                     StepError(plant, {fit.expansion, false}, data) + 0.1;
+                 StepError(plant, Complete(other, true, data), data) <
+                     StepError(plant, Complete(fit, false, data), data) + 0.1;
     if (continuous) fit = std::move(other);
   }
   if (data.rows() > search_rows) {
-    const ExpansionProblem all =
-        DiscreteProblem(plant, basis, data, Arrange(data, kFitRows));
+    const ExpansionProblem all = on_rows(kIdentify.fit_rows);
     fit = continuous ? Converge(all, std::move(fit), 1)
                      : FitExpansion(all, fit.expansion.picked);
   }
-  FittedDynamics dynamics{fit.expansion, continuous, fit.exact};
-  if (plant.replayable || fit.exact) return dynamics;
-  return WithoutSensorBias(plant, basis, data, std::move(dynamics));
-}
-
-FittedDynamics FitPlainDynamics(const Description& plant,
-                                std::span<const std::string> basis,
-                                const Dataset& data) {
-  return {FitExpansion(
-              DiscreteProblem(plant, basis, data, Arrange(data, kFitRows)), {})
-              .expansion};
-}
-
-double DeviancePerRow(const Description& plant,
-                      std::span<const std::string> basis, const Terms& picked,
-                      const Dataset& data, const std::vector<int>& states) {
-  ExpansionProblem problem =
-      DiscreteProblem(plant, basis, data,
-                      Arrange(data, EnoughRows(plant, basis, kSearchRows / 4)));
-  problem.targets = Matrix(problem.targets(Eigen::indexing::all, states));
-  return FitExpansion(problem, picked).deviance /
-         static_cast<double>(problem.targets.rows());
+  return Complete(fit, continuous, data);
 }
 
 Matrix Residuals(const Description& plant, const FittedDynamics& dynamics,
                  const Dataset& data) {
-  const Index n = plant.n();
-  const RowFunction step(n + plant.p(), [&](Graph& graph, const Nodes& z) {
-    return dynamics.Add(plant, z, graph);
-  });
-  return data.next - step(Beside(data.states, Effective(plant, data)));
-}
-
-LinearFit Tangent(const Description& plant, const FittedDynamics& dynamics,
-                  LinearFit fit) {
-  const Index n = plant.n();
-  const Index p = plant.p();
-  const Matrix slopes = Slopes(plant, dynamics);
-  // At a kink or in a dead zone the tangent misleads, and the wider fit serves.
-  const auto scale = fit.scale.head(n).asDiagonal().inverse();
-  const Matrix wide = scale * fit.b * fit.scale.tail(p).asDiagonal();
-  const Matrix near =
-      scale * slopes.rightCols(p) * fit.scale.tail(p).asDiagonal();
-  if (slopes.allFinite() &&
-      near.cwiseProduct(wide).sum() >= 0.25 * wide.squaredNorm()) {
-    fit.a = slopes.leftCols(n);
-    fit.b = slopes.rightCols(p);
-  }
-  fit.c.setZero();
-  return fit;
+  const RowFunction step(plant.n() + plant.p(),
+                         [&](Graph& graph, const Nodes& z) {
+                           return dynamics.Add(plant, z, graph);
+                         });
+  return Unwrapped(
+      data.next - step(Beside(data.outputs, Applied(plant, data.actions))),
+      dynamics.periods);
 }
 
 }  // namespace nlq

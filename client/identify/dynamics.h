@@ -1,14 +1,13 @@
+// Plants whose outputs are their whole state, by sparse regression.
 #pragma once
 
 #include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
-#include <vector>
 
 #include "client/identify/dataset.h"
 #include "client/identify/expansion.h"
-#include "client/identify/linear_fit.h"
 
 namespace nlq {
 
@@ -20,38 +19,24 @@ struct FittedDynamics {
   Expansion change;
   bool continuous = false;
   bool exact = false;  // Whether it fits to rounding, but for noise.
+  // A state with a period wraps to within half of one from its centre.
+  Vector periods, centres;
 
   // The next state, for `z`: the physical states, then the applied actions.
   Nodes Add(const Description& plant, const Nodes& z, Graph& graph) const;
 };
 
 // The search for terms goes on from those of `previous`, a fit on the same
-// basis, which must be known to parse.
+// basis, which must be known to parse. With none there is no search, since data
+// from before the loop is closed would mislead it.
 FittedDynamics FitDynamics(const Description& plant,
                            std::span<const std::string> basis,
                            const Dataset& data,
                            const std::optional<FittedDynamics>& previous,
                            uint64_t seed);
 
-// With the plain terms alone, which is safest until there are data from the
-// closed loop.
-FittedDynamics FitPlainDynamics(const Description& plant,
-                                std::span<const std::string> basis,
-                                const Dataset& data);
-
-// How well the plain terms and `picked` fit these states as a map: the lower,
-// the better.
-double DeviancePerRow(const Description& plant,
-                      std::span<const std::string> basis, const Terms& picked,
-                      const Dataset& data, const std::vector<int>& states);
-
 // What the model leaves unexplained of each row's next state.
 Matrix Residuals(const Description& plant, const FittedDynamics& dynamics,
                  const Dataset& data);
-
-// `fit`, with the model's tangent at the operating point for A and B, and C =
-// 0.
-LinearFit Tangent(const Description& plant, const FittedDynamics& dynamics,
-                  LinearFit fit);
 
 }  // namespace nlq

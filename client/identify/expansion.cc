@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "client/identify/thresholds.h"
 #include "client/math/graph_values.h"
 #include "client/math/regression.h"
 #include "common/parallel.h"
@@ -9,15 +10,7 @@
 namespace nlq {
 namespace {
 
-constexpr Index kCandidates = 2000;  // Looked at in a round.
-constexpr Index kBlock = 128;        // Looked at together.
-constexpr Index kMaxPicked = 200;
-constexpr double kMargin = 0.3;  // Of the data's range, on each side.
-
-Terms Joined(Terms first, const Terms& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
+constexpr Index kBlock = 128;  // Candidates looked at together.
 
 Matrix Columns(const ExpansionProblem& problem, const Terms& terms) {
   const Index size = problem.points[0].cols();
@@ -31,31 +24,27 @@ Matrix Columns(const ExpansionProblem& problem, const Terms& terms) {
   for (Index j = 0; j < columns.cols(); ++j) {
     if (!std::isfinite(columns.col(j).squaredNorm())) columns.col(j).setZero();
   }
-  return problem.filter ? problem.filter(columns) : columns;
+  return columns;
 }
 
 Regression Regress(const ExpansionProblem& problem, const Terms& picked) {
-  return {Columns(problem, Joined(problem.plain, picked)), problem.targets,
+  return {Columns(problem, Join(problem.plain, picked)), problem.targets,
           problem.pairs, std::ssize(problem.plain) - 1};
 }
 
 ExpansionFit Summarise(const ExpansionProblem& problem, const Terms& picked,
                        const Regression& regression) {
   const Matrix& all = regression.coefficients();
-  const Vector low = problem.points[0].colwise().minCoeff();
-  const Vector high = problem.points[0].colwise().maxCoeff();
   Expansion expansion{.plain = problem.plain,
                       .coefficients = all.leftCols(std::ssize(problem.plain)),
-                      .low = low - kMargin * (high - low),
-                      .high = high + kMargin * (high - low)};
+                      .range = TrustedRange::Around(problem.points[0])};
   for (Index k = 0; k < std::ssize(picked); ++k) {
     const Vector column = all.col(std::ssize(problem.plain) + k);
     if (!column.any()) continue;
     expansion.picked.push_back(picked[k]);
     expansion.coefficients = Beside(expansion.coefficients, column);
   }
-  return {expansion, regression.Criterion(), regression.Deviance(),
-          regression.exact()};
+  return {expansion, regression.Criterion(), regression.exact()};
 }
 
 // Each target in turn takes its strongest candidate, while there is `room`.
@@ -75,7 +64,14 @@ Terms Strongest(const Terms& candidates, Matrix evidence, Index room) {
 
 }  // namespace
 
-Nodes Expansion::Clip(const Nodes& z, Graph& graph) const {
+TrustedRange TrustedRange::Around(const Matrix& points) {
+  const Vector low = points.colwise().minCoeff();
+  const Vector high = points.colwise().maxCoeff();
+  const Vector margin = kIdentify.extrapolation * (high - low);
+  return {low - margin, high + margin};
+}
+
+Nodes TrustedRange::Clip(const Nodes& z, Graph& graph) const {
   Nodes clipped;
   for (Index i = 0; i < std::ssize(z); ++i) {
     clipped.push_back(graph.Clip(z[i], low[i], high[i]));
@@ -85,7 +81,7 @@ Nodes Expansion::Clip(const Nodes& z, Graph& graph) const {
 
 Nodes Expansion::Add(const Description& plant, const Nodes& z,
                      Graph& graph) const {
-  const Nodes near = AddTerms(plant, picked, Clip(z, graph), graph);
+  const Nodes near = AddTerms(plant, picked, range.Clip(z, graph), graph);
   const Nodes all = Join(AddTerms(plant, plain, z, graph), near);
   // An unused term may be undefined, and 0 times that is not 0.
   Nodes used;
@@ -111,13 +107,14 @@ ExpansionFit GrowExpansion(const ExpansionProblem& problem, Terms picked,
   picked = fit.expansion.picked;
   const Index spare =
       (problem.targets.rows() - 2 * std::ssize(problem.plain)) / 5;
-  const Index room = std::min(std::min(spare, kMaxPicked) - std::ssize(picked),
-                              16 + 4 * problem.targets.cols());
+  const Index room =
+      std::min(std::min(spare, kIdentify.most_terms) - std::ssize(picked),
+               16 + 4 * problem.targets.cols());
   if (fit.exact || room <= 0) return fit;
 
-  const Terms candidates =
-      CandidateTerms(*problem.plant, problem.basis, problem.points[0],
-                     Joined(problem.plain, picked), kCandidates, seed);
+  const Terms candidates = CandidateTerms(
+      *problem.plant, problem.basis, problem.points[0],
+      Join(problem.plain, picked), kIdentify.most_candidates, seed);
   const Index count = std::ssize(candidates);
   if (count == 0) return fit;
   Matrix evidence(count, problem.targets.cols());
@@ -131,7 +128,7 @@ ExpansionFit GrowExpansion(const ExpansionProblem& problem, Terms picked,
   const Terms more = Strongest(candidates, evidence, room);
   if (more.empty()) return fit;
   // Of terms that are redundant together, the earlier and so simpler stays.
-  picked = Joined(picked, more);
+  picked = Join(picked, more);
   std::ranges::stable_sort(picked, {}, &Term::size);
   return FitExpansion(problem, picked);
 }

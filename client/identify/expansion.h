@@ -14,17 +14,23 @@
 
 namespace nlq {
 
+// Where nonlinear terms are trusted: a little beyond the data. Past it they are
+// held at their value at the edge, since high powers extrapolate wildly.
+struct TrustedRange {
+  Vector low, high;
+
+  static TrustedRange Around(const Matrix& points);
+  Nodes Clip(const Nodes& z, Graph& graph) const;
+};
+
 struct Expansion {
   Terms plain;          // Those that any such function may be expected to have.
   Terms picked;         // Those that the data called for.
   Matrix coefficients;  // Outputs x terms, the plain ones first.
-  // Picked terms are held at their value at the edge of this range, a little
-  // wider than the data's, since high powers extrapolate wildly.
-  Vector low, high;
+  TrustedRange range;   // Of the picked terms.
 
   // The outputs at `z`: the physical states, then the actions.
   Nodes Add(const Description& plant, const Nodes& z, Graph& graph) const;
-  Nodes Clip(const Nodes& z, Graph& graph) const;
 };
 
 // Each row of `targets` is to be matched by the weighted sum of the expansion
@@ -39,14 +45,11 @@ struct ExpansionProblem {
   std::vector<double> weights = {1};
   Matrix targets;
   Index pairs = 0;
-  // If set, takes the terms' values at the points to the columns to regress on.
-  std::function<Matrix(const Matrix&)> filter;
 };
 
 struct ExpansionFit {
   Expansion expansion;
-  double criterion;  // These three are as in Regression.
-  double deviance;
+  double criterion;  // These two are as in Regression.
   bool exact;
 };
 

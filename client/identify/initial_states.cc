@@ -5,15 +5,15 @@
 #include <cmath>
 #include <numbers>
 
+#include "client/identify/thresholds.h"
 #include "common/random.h"
 
 namespace nlq {
 namespace {
 
-// Tests of fit, set so that a true shape is seldom rejected, even for one of a
-// hundred states: Kolmogorov's statistic, and standard errors.
-constexpr double kMaxDistance = 2.3;
-constexpr double kMaxErrors = 4.5;
+// Kolmogorov's statistic is about half as large as a normal one that is as
+// rare.
+constexpr double kMaxDistance = kIdentify.significant / 2;
 // A log likelihood ratio with which one state overrules the rest on its shape.
 constexpr double kDecisive = 5;
 
@@ -66,7 +66,7 @@ bool Uncorrelated(Matrix columns) {
   Matrix correlation = Gram(columns);
   correlation.diagonal().setZero();
   return correlation.cwiseAbs().maxCoeff() * std::sqrt(columns.rows()) <
-         kMaxErrors;
+         kIdentify.significant;
 }
 
 // Halton's sequence covers a box more evenly than random points do.
@@ -82,17 +82,8 @@ double RadicalInverse(Index index, int base) {
 
 }  // namespace
 
-InitialStates::InitialStates(Matrix draws, const Vector& setpoint,
-                             const Vector& sensor_noise)
+InitialStates::InitialStates(Matrix draws, const Vector& setpoint)
     : centre_(setpoint) {
-  for (Index i = 0; i < draws.cols(); ++i) {
-    if (sensor_noise[i] == 0) continue;
-    const double mean = draws.col(i).mean();
-    const double seen = (draws.col(i).array() - mean).square().mean();
-    const double real = 1 - sensor_noise[i] * sensor_noise[i] / seen;
-    draws.col(i) =
-        mean + (draws.col(i).array() - mean) * std::sqrt(std::max(0.02, real));
-  }
   const Matrix offsets = draws.rowwise() - setpoint.transpose();
   const Vector radii = offsets.rowwise().norm();
   const auto count = static_cast<double>(draws.rows());
@@ -103,7 +94,7 @@ InitialStates::InitialStates(Matrix draws, const Vector& setpoint,
       Uncorrelated(offsets) &&
       offsets.colwise().mean().norm() * std::sqrt(count) < 2.5 * radii[0] &&
       (shares.array() - 1).abs().maxCoeff() * std::sqrt(count / 2) <
-          kMaxErrors) {
+          kIdentify.significant) {
     radius_ = radii.mean();
   } else if (!FitMarginals(draws, setpoint)) {
     draws_ = std::move(draws);
@@ -135,11 +126,14 @@ bool InitialStates::FitMarginals(const Matrix& draws, const Vector& setpoint) {
   return Uncorrelated(standard) && Uncorrelated(standard.cwiseAbs());
 }
 
-void InitialStates::Blur(const Vector& sizes) {
-  for (Index i = 0; i < std::ssize(marginals_); ++i) {
-    marginals_[i] = {
-        .uniform = false, .centre = marginals_[i].centre, .size = sizes[i]};
+InitialStates InitialStates::Gaussian(const Vector& centre,
+                                      const Vector& sizes) {
+  InitialStates states;
+  states.centre_ = centre;
+  for (Index i = 0; i < centre.size(); ++i) {
+    states.marginals_.push_back({false, centre[i], sizes[i]});
   }
+  return states;
 }
 
 Matrix InitialStates::Sample(Index count, uint64_t seed) const {

@@ -13,12 +13,11 @@ namespace nlq {
 class InitialStates {
  public:
   InitialStates() = default;
-  // `draws` has a row for each start, seen through `sensor_noise`.
-  InitialStates(Matrix draws, const Vector& setpoint,
-                const Vector& sensor_noise);
+  // `draws` has a row for each start.
+  InitialStates(Matrix draws, const Vector& setpoint);
 
-  // Spreads a lone start by these standard deviations.
-  void Blur(const Vector& sizes);
+  // Normal about `centre`, with these standard deviations.
+  static InitialStates Gaussian(const Vector& centre, const Vector& sizes);
 
   // A row for each start. A larger sample extends a smaller one.
   Matrix Sample(Index count, uint64_t seed) const;

@@ -6,8 +6,6 @@
 #include "client/identify/dataset.h"
 #include "client/identify/quadratic_cost.h"
 #include "client/math/matrix.h"
-#include "client/synthesise/riccati.h"
-#include "common/policy.h"
 #include "common/status.h"
 
 namespace nlq {
@@ -28,14 +26,10 @@ absl::StatusOr<LinearFit> FitLinear(const Description& plant,
                                     const Dataset& data,
                                     bool sceptical = false);
 
-// The fit's LQR solution, in physical units. A fitted cost that is slightly
-// indefinite is first made definite.
-absl::StatusOr<LqrSolution> Regulate(const LinearFit& fit);
-
-// [K1 K2] of the paper's K^lin, where K2 = (R + B'PB)^-1 B'PC.
-Matrix LinearGains(const LinearFit& fit, const LqrSolution& solution);
-
-// Steps in which a loop of this spectral radius shrinks to 1% of its start.
-int SettlingSteps(double radius);
+// Names a term of `basis` that isn't finite at some row of `outputs`. It would
+// make the action NaN even at a gain of 0.
+absl::Status ExpectFiniteBasis(const Description& plant,
+                               std::span<const std::string> basis,
+                               const Matrix& outputs);
 
 }  // namespace nlq

@@ -2,48 +2,74 @@
 
 #include <cstdint>
 #include <optional>
+#include <vector>
 
 #include "client/identify/cost_model.h"
 #include "client/identify/dynamics.h"
 #include "client/identify/initial_states.h"
 #include "client/identify/linear_fit.h"
-#include "client/identify/noise.h"
-#include "common/status.h"
+#include "client/identify/predictor.h"
+#include "common/compute/tiles.h"
+#include "common/system.h"
 
 namespace nlq {
 
-// All that the data say about a plant: enough to simulate its episodes.
+// The equations that a search of the data has found.
+struct Equations {
+  FittedDynamics measured;
+  std::optional<Predictor> hidden;  // If the outputs aren't the whole state.
+};
+
+// All that the data say about a plant: enough to simulate its episodes. Its
+// state is the outputs, in physical values, and then any hidden states.
 struct Model {
+  // The state before each row of some data, and the noise that each step needs
+  // for the model to follow them.
+  struct Explanation {
+    Matrix states, noise;
+  };
+
   Description plant;
-  FittedDynamics dynamics;
-  Lag lag;
+  Equations equations;
   CostModel cost;
-  Noise noise;
-  InitialStates starts;
+  // Draws of the noise that a step adds to the outputs. They are the residuals,
+  // resampled, so that jumps in a reference stay jumps.
+  Tiles noise;
+  Vector noise_size;    // Its root mean square.
+  Matrix drawn_starts;  // The first outputs that the plant has shown.
+  InitialStates initial_outputs;
+  // The first hidden states are `hidden_mean` (y - setpoint, 1), plus
+  // `hidden_spread` times standard normals.
+  Matrix hidden_mean, hidden_spread;
   // Where episodes go on: the published limits, and any that the plant has
   // shown by ending an episode.
   Bounds safe;
-  LinearFit tangent;
-  std::optional<LqrSolution> regulator;  // The tangent's, if it has one.
+  LinearFit linear;       // About the operating point.
+  Matrix output_weights;  // The cost, as far as the outputs alone explain it.
 
-  // The plant's states, then the actuators' deviations if they lag.
-  int StateCount() const { return plant.n() + (lag.any() ? plant.p() : 0); }
-  // Those one step on, without noise.
-  Nodes AddStep(const Nodes& state, const Nodes& applied, Graph& graph) const;
+  bool noisy = false;     // Whether the noise is random, and more than a trace.
+  bool accurate = false;  // Whether it predicts what actions do, noise aside.
+  bool needs_offset = false;  // Whether the setpoint needs more than the trim.
+  // Whether the plant rests at its setpoint until it is pushed. The initial
+  // states then stand for disturbances.
+  bool at_rest = false;
 
-  // Twins cancel it, or there is next to none.
-  bool NoiseIsNoObstacle() const { return plant.replayable || !noise.strong; }
-  // Starts of no known shape, or seen through noise, take many more draws.
-  bool StartsAreVague() const { return starts.distinct() > 0 || noise.blurs; }
+  int states() const { return static_cast<int>(linear.a.rows()); }
+  // The state at the operating point.
+  std::vector<double> Origin() const;
+  // Its input is the noise. The model must outlive it.
+  System AsSystem() const;
+  // The nonlinear terms that the data called for.
+  const Terms& terms() const;
+
+  // A row for each. A larger sample extends a smaller one.
+  Matrix SampleStates(Index count, uint64_t seed) const;
+  // The likeliest state behind each row of first outputs.
+  Matrix StatesFor(const Matrix& outputs) const;
+  Explanation Explain(const Dataset& data) const;
+
+  // Common random numbers cancel it, or there is next to none.
+  bool NoiseIsNoObstacle() const { return plant.replayable || !noisy; }
 };
-
-// Completes `dynamics`, which were fitted to `data`.
-absl::StatusOr<Model> BuildModel(const Description& plant,
-                                 FittedDynamics dynamics, const Dataset& data,
-                                 uint64_t seed);
-
-// Whether the setpoint is not at rest under the trim, or not where the cost is
-// least. A policy then needs a constant term.
-bool NeedsOffset(const Model& model);
 
 }  // namespace nlq

@@ -5,17 +5,10 @@
 #include <utility>
 #include <vector>
 
-#include "client/identify/instruments.h"
-
 namespace nlq {
 namespace {
 
 constexpr Index kMaxProducts = 4000;
-
-struct Candidate {
-  QuadraticCost cost;
-  double criterion;  // Schwarz's.
-};
 
 using Products = std::vector<std::pair<Index, Index>>;
 
@@ -32,8 +25,8 @@ Matrix Columns(const Matrix& z, const Products& products) {
   return columns;
 }
 
-Candidate Fit(const Matrix& z, const Matrix& predicted, const Vector& costs,
-              bool cross_terms) {
+QuadraticCost Fit(const Matrix& z, Vector costs, const Vector& errors,
+                  bool cross_terms) {
   const Index size = z.cols();
   Products products;
   for (Index i = 0; i < size; ++i) {
@@ -41,12 +34,12 @@ Candidate Fit(const Matrix& z, const Matrix& predicted, const Vector& costs,
       products.emplace_back(i, j);
   }
   const Index count = std::ssize(products);
-  const Matrix seen = Columns(z, products);
-  Matrix columns = seen;
-  if (predicted.size() > 0) {
-    const Matrix instruments = Columns(predicted, products);
-    columns =
-        Predicted(instruments * InverseRoot(Gram(instruments), 1e-10), seen);
+  Matrix columns = Columns(z, products);
+  const double spread = (costs.array() - costs.mean()).matrix().norm();
+  if (errors.size() > 0) {
+    const Eigen::ArrayXd relative = errors / errors.mean();
+    columns.array().colwise() /= relative;
+    costs.array() /= relative;
   }
   Vector scale = columns.colwise().norm();
   scale = (scale.array() > 0).select(scale.cwiseInverse(), 0);
@@ -54,9 +47,9 @@ Candidate Fit(const Matrix& z, const Matrix& predicted, const Vector& costs,
   // The ridge only settles directions that the data leave open.
   Matrix gram = Gram(columns);
   gram.diagonal().array() += 1e-13;
-  const Vector solution =
-      scale.asDiagonal() * Solve(gram, columns.transpose() * costs);
-  const double squares = (seen * solution - costs).squaredNorm();
+  Vector solution = Solve(gram, columns.transpose() * costs);
+  const double squares = (columns * solution - costs).squaredNorm();
+  solution.array() *= scale.array();
 
   QuadraticCost cost{Matrix::Zero(size, size), solution.segment(count, size),
                      solution[count + size]};
@@ -68,22 +61,28 @@ Candidate Fit(const Matrix& z, const Matrix& predicted, const Vector& costs,
   const auto rows = static_cast<double>(z.rows());
   const auto unknowns = static_cast<double>(columns.cols());
   cost.residual = std::sqrt(squares / std::max(1.0, rows - unknowns));
-  const double spread = (costs.array() - costs.mean()).matrix().norm();
   cost.exact = rows > unknowns && std::sqrt(squares) <= 1e-6 * spread;
-  return {cost, 2 * rows * std::log(cost.residual) + unknowns * std::log(rows)};
+  cost.doubt = cost.exact ? 0 : cost.residual / std::sqrt(rows);
+  cost.criterion =
+      2 * rows * std::log(cost.residual) + unknowns * std::log(rows);
+  return cost;
 }
 
 }  // namespace
 
+Vector QuadraticCost::At(const Matrix& z) const {
+  return (Product(z, weights).cwiseProduct(z).rowwise().sum() + z * slope)
+             .array() +
+         level;
+}
+
 QuadraticCost FitQuadraticCost(const Matrix& z, const Vector& costs,
-                               const Matrix& predicted) {
-  const Candidate diagonal = Fit(z, predicted, costs, /*cross_terms=*/false);
+                               const Vector& errors) {
+  QuadraticCost diagonal = Fit(z, costs, errors, /*cross_terms=*/false);
   const Index needed = RowsForCrossTerms(z.cols());
-  if (diagonal.cost.exact || needed == 0 || z.rows() < needed) {
-    return diagonal.cost;
-  }
-  const Candidate full = Fit(z, predicted, costs, /*cross_terms=*/true);
-  return full.criterion < diagonal.criterion ? full.cost : diagonal.cost;
+  if (diagonal.exact || needed == 0 || z.rows() < needed) return diagonal;
+  QuadraticCost full = Fit(z, costs, errors, /*cross_terms=*/true);
+  return full.criterion < diagonal.criterion ? full : diagonal;
 }
 
 Index RowsForCrossTerms(Index size) {

@@ -4,23 +4,28 @@
 
 namespace nlq {
 
-// A step's cost as z' W z + slope' z + level, for the n + p deviations
-// z = (x - setpoint, u - trim).
+// A step's cost as z' W z + slope' z + level, for deviations z from the
+// operating point: those of a state, then those of the actions.
 struct QuadraticCost {
   Matrix weights;  // W = [Q N; N' R].
   Vector slope;
   double level = 0;
-  double residual = 0;  // The root mean square error of the fit.
-  bool exact = false;   // Whether that is down to rounding.
+  double residual = 0;   // The root mean square error of the fit.
+  double doubt = 0;      // A part of the cost that could hide in that error.
+  double criterion = 0;  // Schwarz's: the lower, the better.
+  bool exact = false;    // Whether the error is down to rounding.
 
   bool on_applied = false;  // Whether u is the action as clipped by the plant.
+
+  // For each row of `z`.
+  Vector At(const Matrix& z) const;
 };
 
 // Least squares on a row of `z` for each cost. W is diagonal unless the data
-// show cross terms. If sensors are noisy, `predicted` is what Instruments make
-// of `z`.
+// show cross terms. Each row's error is divided by its entry of `errors`, if
+// there are any.
 QuadraticCost FitQuadraticCost(const Matrix& z, const Vector& costs,
-                               const Matrix& predicted = {});
+                               const Vector& errors = {});
 
 // How many rows the fit needs to try cross terms among `size` deviations, or 0
 // if there would be too many.

@@ -7,7 +7,7 @@
 #include <map>
 #include <set>
 
-#include "client/exact_text.h"
+#include "common/exact_text.h"
 #include "common/expression.h"
 #include "common/random.h"
 
@@ -19,12 +19,6 @@ using Strings = std::vector<std::string>;
 // Past this many variables, terms in three of them or in a difference are too
 // many to list. They are still reached by way of terms in use.
 constexpr Index kFewVariables = 32;
-
-Strings Names(const Description& plant) {
-  Strings names = plant.states;
-  names.insert(names.end(), plant.actions.begin(), plant.actions.end());
-  return names;
-}
 
 // Functions of one variable that polynomials imitate badly over its range.
 void AddShapes(const std::string& name, const std::string& deviation,
@@ -123,7 +117,7 @@ std::string ToExpression(const Term& term) {
 }
 
 Strings DeviationExpressions(const Description& plant) {
-  Strings deviations = Names(plant);
+  Strings deviations = plant.Names();
   for (int i = 0; i < std::ssize(deviations); ++i) {
     const double origin =
         i < plant.n() ? plant.setpoint[i] : plant.trim[i - plant.n()];
@@ -137,7 +131,7 @@ Strings DeviationExpressions(const Description& plant) {
 Nodes AddTerms(const Description& plant, const Terms& terms, const Nodes& z,
                Graph& graph) {
   Scope scope;
-  const Strings names = Names(plant);
+  const Strings names = plant.Names();
   Bind(scope, std::span(names).first(z.size()), z);
   std::map<std::string, Node> factors;
   Nodes nodes;
@@ -157,7 +151,7 @@ Terms CandidateTerms(const Description& plant,
                      std::span<const std::string> basis, const Matrix& points,
                      const Terms& in_use, Index count, uint64_t seed) {
   const Index size = points.cols();
-  const Strings names = Names(plant);
+  const Strings names = plant.Names();
   Strings variables = DeviationExpressions(plant);
   variables.resize(size);
   const Vector low = points.colwise().minCoeff();

@@ -1,30 +1,27 @@
 #include "client/learn/assessment.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "client/analyse/arrival.h"
+#include "client/analyse/simulator.h"
 #include "client/learn/comparison.h"
-#include "common/limits.h"
+#include "client/learn/evidence.h"
 #include "common/random.h"
 
 namespace nlq {
 namespace {
 
 constexpr uint64_t kAssessmentStream = 0x61737365;
-constexpr int kFewestEpisodes = 8;
 constexpr int kMostEpisodes = 4096;
-// A better policy may be slightly worse on all but the rare, hard starts. So it
-// takes this many episodes to reject one, if the budget has them.
-constexpr int kEpisodesToReject = 128;
-// If some episodes don't settle, a few others may have by luck.
-constexpr int kEpisodesToTrust = 32;
-// Doubt about settling is put to a few episodes of 4, 16 and 64 horizons.
 constexpr int kLongEpisodes = 4;
-constexpr int kLongestStretch = 64;
+// Of a start that nobody asked for, to draw beside the result.
+constexpr int kShownEpisodes = 2;
 
-struct Verdict {
-  Settling settling;
-  bool settles = true;  // False only if the episodes show that most don't.
+struct Finding {
+  Stability stability;
+  bool shown = false;  // Whether there is enough to say that it holds.
+  bool on_model = false;
 };
 
 // a - b, as far as both go.
@@ -34,36 +31,96 @@ std::vector<double> Less(std::vector<double> a, const std::vector<double>& b) {
   return a;
 }
 
+Extremes ExtremesOf(const Description& plant, const Model* model, Vector costs,
+                    const Matrix& first, const Matrix& last) {
+  std::sort(costs.begin(), costs.end());
+  return {.episodes = static_cast<int>(last.rows()),
+          .worst_tenth =
+              costs.size() > 0 ? costs.tail((costs.size() + 9) / 10).mean() : 0,
+          .final_errors = MeasureFinalErrors(plant, model, first, last)};
+}
+
+// Of the episodes that weren't lost.
+Extremes ExtremesOnPlant(const Description& plant, const Model* model,
+                         const Trial& trial) {
+  const Experiment recorded{trial.recording.episodes, trial.recording.horizon};
+  std::vector<double> costs;
+  Matrix first(0, plant.n());
+  Matrix last = first;
+  for (int e = 0; e < trial.episodes.episodes(); ++e) {
+    if (!RanFullTime(trial.episodes.endings[e])) continue;
+    costs.push_back(trial.episodes.costs[e]);
+    if (e >= recorded.episodes.episodes()) continue;
+    first = Above(first, recorded.Outputs(e).topRows(1));
+    last = Above(last, recorded.Outputs(e).bottomRows(1));
+  }
+  return ExtremesOf(plant, model, ToVector(costs), first, last);
+}
+
+Extremes ExtremesOnModel(const Model& model, const Policy& policy, int horizon,
+                         uint64_t seed) {
+  const Description& plant = model.plant;
+  const Scenarios scenarios = Scenarios::Of(model, 256, seed);
+  const Performance found =
+      ModelSimulator(model, horizon).Perform(policy, scenarios);
+  Matrix last(found.costs.size(), plant.n());
+  ModelSimulator(model, horizon + 1)
+      .Run(policy, scenarios,
+           {.want = ModelSimulator::kPaths, .stride = horizon},
+           [&](const SimulatedTile& tile) {
+             last.middleRows(tile.first, tile.costs.size()) =
+                 tile.operands.back().leftCols(plant.n()).rowwise() +
+                 ToVector(plant.setpoint).transpose();
+           });
+  std::vector<int> kept = Range(last.rows());
+  std::erase_if(kept, [&](int e) { return found.lost[e]; });
+  Extremes extremes = ExtremesOf(
+      plant, &model,
+      Pick(found.costs, kept).array() + model.cost.constant * horizon,
+      Pick(scenarios.starts.leftCols(plant.n()), kept), Pick(last, kept));
+  extremes.on_model = true;
+  return extremes;
+}
+
 class Assessor {
  public:
-  Assessor(EpisodeRunner& runner, uint64_t seed, Progress& progress)
+  Assessor(EpisodeRunner& runner, const LearnOptions& options,
+           const Model* model, Progress& progress)
       : runner_(runner),
+        options_(options),
+        model_(model),
         progress_(progress),
         horizon_(progress.horizon),
-        changed_(progress.best != progress.start),
         result_{.recording = {*progress.best, horizon_}},
         start_{.recording = {*progress.start, horizon_}},
-        seeds_(EpisodeSeeds(DeriveSeed(seed, kAssessmentStream), 0,
-                            kMostEpisodes)) {}
+        seed_(DeriveSeed(options.seed, kAssessmentStream)),
+        seeds_(EpisodeSeeds(seed_, 0, kMostEpisodes)) {}
 
-  absl::StatusOr<std::optional<Assessment>> Run(bool may_fall_back) {
-    const int64_t in_proportion =
-        runner_.steps() / 10 / (horizon_ + 1) / (changed_ ? 2 : 1);
-    NLQ_RETURN_IF_ERROR(ExtendBoth(static_cast<int>(
-        std::clamp<int64_t>(in_proportion, kFewestEpisodes, kMostEpisodes))));
-    if (result_.episodes.episodes() == 0) return std::nullopt;
-    NLQ_ASSIGN_OR_RETURN(Verdict verdict, Settles(result_));
-    if (verdict.settles && verdict.settling.share() < 1 &&
-        result_.episodes.episodes() < kEpisodesToTrust) {
-      NLQ_RETURN_IF_ERROR(ExtendBoth(kEpisodesToTrust));
-      NLQ_ASSIGN_OR_RETURN(verdict, Settles(result_));
+  absl::StatusOr<std::optional<Assessment>> Run() {
+    const Description& plant = runner_.description();
+    // A first guess from the probe is only there to be drawn, and never on a
+    // rig.
+    const bool rivals = model_ == nullptr || options_.start;
+    const int shown = plant.replayable ? kShownEpisodes : 0;
+    const auto count = static_cast<int>(
+        model_ != nullptr
+            ? AssessedEpisodes(*model_) - shown
+            : std::clamp<int64_t>(runner_.steps() / 20 / (horizon_ + 1), 8,
+                                  kMostEpisodes));
+    NLQ_RETURN_IF_ERROR(ExtendBoth(count, progress_.best == progress_.start ? 0
+                                          : rivals ? count
+                                                   : shown));
+    if (result_.episodes.episodes() == 0) {
+      progress_.verdict = VerdictWithoutEpisodes();
+      return std::nullopt;
     }
-    if (changed_ && may_fall_back) {
-      NLQ_RETURN_IF_ERROR(KeepTheBetter(verdict));
+    NLQ_ASSIGN_OR_RETURN(Finding finding, Examine(result_));
+    if (start_.episodes.episodes() > 0 && options_.method != "lqr") {
+      NLQ_RETURN_IF_ERROR(KeepTheBetter(finding));
     }
-    if (!changed_) start_ = {};
-    progress_.cost =
-        Tariff::From(result_.episodes, horizon_).MeanCost(result_.episodes);
+    progress_.verdict =
+        ReachVerdict(finding.stability, finding.shown,
+                     progress_.stop->gap_bound, options_.tolerance);
     if (const int arrivals = CountArrivals(result_.episodes, horizon_);
         arrivals > 0) {
       progress_.notes.push_back(absl::StrCat(
@@ -71,19 +128,37 @@ class Assessor {
           " episodes near the setpoint, which was taken for reaching its "
           "goal"));
     }
-    if (!verdict.settles && progress_.stop->success) {
-      progress_.stop = Stop{
-          .success = false,
-          .reason = absl::StrCat(
-              progress_.stop->reason,
-              ", but most episodes don't settle under the policy; try a longer "
-              "--horizon, another --method or --basis, or --start with a "
-              "policy that holds the plant")};
+    for (Trial* trial : {&result_, &start_}) {
+      if (model_ == nullptr || trial->recording.seeds.empty()) continue;
+      trial->forecast = Foresee(*model_, trial->recording);
     }
-    return Assessment{std::move(start_), std::move(result_), verdict.settling};
+    progress_.cost = result_.SharpCost();
+    if (!progress_.cost) {
+      progress_.cost =
+          Tariff::From(result_.episodes, horizon_).MeanCost(result_.episodes);
+    }
+    // Fewer than ten episodes have no worst tenth.
+    const Extremes extremes =
+        finding.on_model && !model_->at_rest && result_.episodes.episodes() < 10
+            ? ExtremesOnModel(*model_, *progress_.best, horizon_, seed_)
+            : ExtremesOnPlant(plant, model_, result_);
+    return Assessment{std::move(start_), std::move(result_), finding.stability,
+                      finding.on_model, extremes};
   }
 
  private:
+  Verdict VerdictWithoutEpisodes() const {
+    if (model_ != nullptr && progress_.best != options_.start &&
+        StabilityOnModel(*model_, *progress_.best, horizon_, 512, seed_)
+                .Judge() == Stability::kFails) {
+      return {Verdict::kFails,
+              "the budget was spent before there was a policy that holds, even "
+              "on the model"};
+    }
+    return {Verdict::kUntried,
+            "the budget left no steps to try it on the plant"};
+  }
+
   // Runs the episodes that `trial` lacks of the first `count`.
   absl::Status Extend(Trial& trial, int count) {
     Recording& recording = trial.recording;
@@ -107,87 +182,125 @@ class Assessor {
     return absl::OkStatus();
   }
 
-  // As far towards `count` episodes of each policy as the budget goes.
-  absl::Status ExtendBoth(int count) {
-    const auto lacks = [&](const Trial& trial) {
+  // As far towards so many episodes of each policy as the budget goes.
+  absl::Status ExtendBoth(int of_result, int of_start) {
+    const auto lacks = [](const Trial& trial, int count) {
       return std::max(0, count - trial.episodes.episodes());
     };
-    while (lacks(result_) + (changed_ ? lacks(start_) : 0) >
+    while (lacks(result_, of_result) + lacks(start_, of_start) >
            runner_.Affordable(horizon_)) {
-      --count;
+      --(of_start >= of_result ? of_start : of_result);
     }
-    if (count < 2) return absl::OkStatus();
-    NLQ_RETURN_IF_ERROR(Extend(result_, count));
-    return changed_ ? Extend(start_, count) : absl::OkStatus();
+    if (of_result < 2) return absl::OkStatus();
+    NLQ_RETURN_IF_ERROR(Extend(result_, of_result));
+    return Extend(start_, of_start < 2 ? 0 : of_start);
   }
 
-  absl::StatusOr<Verdict> Settles(const Trial& trial) {
+  // Whether the policy holds: by the model if the plant bears that out, and
+  // otherwise by as many episodes as it takes.
+  absl::StatusOr<Finding> Examine(Trial& trial) {
     const Description& plant = runner_.description();
-    RolloutResult episodes = trial.recording.episodes;
-    Settling settling = MeasureSettling(plant, episodes, horizon_);
-    for (int stretch = 4; !settling.MostSettle() && settling.doubtful &&
-                          stretch <= kLongestStretch;
-         stretch *= 4) {
-      const int longer = stretch * horizon_;
-      if (longer > kMaxHorizon || runner_.Affordable(longer) < kLongEpisodes ||
-          RecordableEpisodes(plant, longer) < kLongEpisodes ||
-          std::ranges::count(episodes.endings, Ending::kTruncated) > 0) {
-        // What could not be looked into gets the benefit of the doubt.
-        return Verdict{settling, 2 * (settling.settled + settling.undecided) >=
-                                     settling.episodes};
+    const Policy& policy = trial.recording.policy;
+    const auto counted = [&] {
+      return Stability{trial.episodes.episodes(),
+                       CountEndedEarly(trial.episodes)};
+    };
+    if (model_ != nullptr) {
+      if (const auto stability =
+              StabilityByModel(*model_, trial.recording, seed_)) {
+        return Finding{*stability, /*shown=*/true, /*on_model=*/true};
       }
-      NLQ_ASSIGN_OR_RETURN(
-          episodes,
-          RunPolicy(runner_, trial.recording.policy,
-                    std::span(seeds_).first(kLongEpisodes), longer, true));
-      settling = MeasureSettling(plant, episodes, longer);
+      if (!plant.replayable) return Finding{counted()};
     }
-    return Verdict{settling, settling.MostSettle()};
+    const int longer = LongHorizon(horizon_);
+    const bool looks_far = runner_.Affordable(longer) >= kLongEpisodes;
+    Experiment far{.horizon = longer};
+    if (looks_far) {
+      NLQ_ASSIGN_OR_RETURN(
+          far.episodes,
+          RunPolicy(runner_, policy, std::span(seeds_).first(kLongEpisodes),
+                    longer, /*record=*/true));
+    }
+    const bool bounded = StaysBounded(plant, far, horizon_);
+    // A share that fails is worth stating to a point or two, if steps are
+    // cheap.
+    const int enough =
+        plant.replayable && &trial == &result_ ? kMostEpisodes / 2 : 0;
+    for (int have = 0; have < trial.episodes.episodes();) {
+      have = trial.episodes.episodes();
+      const Stability::Answer answer = counted().Judge();
+      if (answer == Stability::kHolds || (!bounded && counted().lost == 0) ||
+          (answer == Stability::kFails &&
+           (have >= enough || counted().lost == have))) {
+        break;
+      }
+      const int64_t wanted = std::min(
+          counted().lost == 0 ? EpisodesToHold() : 2 * have, kMostEpisodes);
+      NLQ_RETURN_IF_ERROR(
+          Extend(trial, static_cast<int>(std::min(
+                            wanted, have + runner_.Affordable(horizon_)))));
+    }
+    Stability stability = counted();
+    const bool decided = stability.Judge() != Stability::kUndecided ||
+                         stability.episodes == kMostEpisodes;
+    stability.bounded = bounded;
+    return Finding{stability, decided && looks_far};
   }
 
   absl::StatusOr<bool> CostsMore() {
+    const bool may_extend =
+        model_ == nullptr || runner_.description().replayable;
     while (true) {
       const Comparison comparison =
           Compare(result_.episodes, start_.episodes, horizon_);
       const int pairs =
           std::min(result_.episodes.episodes(), start_.episodes.episodes());
       if (comparison.Evidence() <= 1) return false;
-      if (pairs >= kEpisodesToReject) return comparison.Evidence() > 1.5;
-      if (runner_.Affordable(horizon_) < 2) {
+      if (pairs >= kEpisodesToCompare) return comparison.Evidence() > 1.5;
+      if (!may_extend) return comparison.Evidence() > 2;
+      NLQ_RETURN_IF_ERROR(ExtendBoth(2 * pairs, 2 * pairs));
+      if (start_.episodes.episodes() <= pairs) {
         return comparison.Evidence() > 3 &&
-               (pairs >= 2 * kFewestEpisodes || comparison.newly_lost > 0);
+               (pairs >= 16 || comparison.newly_lost > 0);
       }
-      NLQ_RETURN_IF_ERROR(ExtendBoth(2 * pairs));
     }
   }
 
-  // A policy that settles beats one that doesn't, whatever they cost.
-  absl::Status KeepTheBetter(Verdict& verdict) {
-    NLQ_ASSIGN_OR_RETURN(const bool costs_more, CostsMore());
-    if (verdict.settles && !costs_more) return absl::OkStatus();
-    NLQ_ASSIGN_OR_RETURN(const Verdict of_start, Settles(start_));
-    if (verdict.settles == of_start.settles ? !costs_more : verdict.settles) {
+  // A policy that holds beats one that doesn't, whatever they cost.
+  absl::Status KeepTheBetter(Finding& finding) {
+    const bool holds = finding.stability.LikelyHolds();
+    // An accurate model has compared the two on many more episodes.
+    if (holds && finding.on_model && model_->accurate &&
+        !model_->equations.hidden) {
       return absl::OkStatus();
     }
-    progress_.notes.emplace_back(
-        costs_more ? "the learned policy proved worse than the start, so the "
-                     "start is kept"
-                   : "the learned policy doesn't settle, so the start is kept: "
-                     "the horizon is too short for instability to cost much; "
-                     "try a longer --horizon");
+    NLQ_ASSIGN_OR_RETURN(const bool costs_more, CostsMore());
+    if (holds && !costs_more) return absl::OkStatus();
+    NLQ_ASSIGN_OR_RETURN(const Finding of_start, Examine(start_));
+    if (holds == of_start.stability.LikelyHolds() ? !costs_more : holds)
+      return absl::OkStatus();
+    progress_.policy_notes = {
+        costs_more
+            ? "the learned policy proved worse than the start, so the start is "
+              "kept"
+            : "the learned policy doesn't hold, so the start is kept; if the "
+              "horizon is "
+              "too short for instability to cost much, try a longer --horizon"};
+    progress_.stop->gap_bound.reset();
     progress_.best = progress_.start;
-    result_ = start_;
-    verdict = of_start;
-    changed_ = false;
+    result_ = std::exchange(start_, {});
+    finding = of_start;
     return absl::OkStatus();
   }
 
   EpisodeRunner& runner_;
+  const LearnOptions& options_;
+  const Model* model_;
   Progress& progress_;
   int horizon_;
-  bool changed_;
   Trial result_;
   Trial start_;
+  uint64_t seed_;
   std::vector<uint64_t> seeds_;
 };
 
@@ -214,11 +327,16 @@ Estimate Assessment::Saving() const {
   return forecast.Sharpen(savings).value_or(plain.estimate());
 }
 
+int AssessedEpisodes(const Model& model) {
+  if (!model.plant.replayable) return 3;
+  return kShownEpisodes + (model.accurate && !model.equations.hidden ? 2 : 12);
+}
+
 absl::StatusOr<std::optional<Assessment>> Assess(EpisodeRunner& runner,
-                                                 uint64_t seed,
-                                                 Progress& progress,
-                                                 bool may_fall_back) {
-  return Assessor(runner, seed, progress).Run(may_fall_back);
+                                                 const LearnOptions& options,
+                                                 const Model* model,
+                                                 Progress& progress) {
+  return Assessor(runner, options, model, progress).Run();
 }
 
 }  // namespace nlq

@@ -2,11 +2,14 @@
 
 #include <cstdint>
 #include <optional>
+#include <vector>
 
-#include "client/analyse/settling.h"
+#include "client/analyse/final_error.h"
+#include "client/analyse/stability.h"
 #include "client/episode_runner.h"
 #include "client/learn/forecast.h"
 #include "client/learn/method.h"
+#include "client/learn/options.h"
 
 namespace nlq {
 
@@ -22,23 +25,39 @@ struct Trial {
   std::optional<Estimate> Cost() const;
 };
 
+// What a sample of episodes says of the worst that a policy does.
+struct Extremes {
+  int episodes = 0;
+  bool on_model = false;
+  double worst_tenth = 0;  // The mean cost of the dearest tenth.
+  std::vector<FinalError> final_errors;
+};
+
 // The start and the result of a run, on the same seeds.
 struct Assessment {
-  Trial start;  // Empty if the result is the start.
+  Trial start;  // Empty if the result is the start, or it wasn't run.
   Trial result;
-  Settling settling;  // Of the result.
+  Stability stability;  // Of the result.
+  bool stability_on_model = false;
+  Extremes extremes;
 
   // The start's cost less the result's, if no episode of either ended early.
   Estimate Saving() const;
 };
 
-// Tries the best policy of a method that has stopped, for about a tenth more
-// plant steps. Puts the start back as the best if that proves better and it
-// `may_fall_back`, and makes the stop a failure if most episodes don't settle.
-// Null if the budget leaves no episodes to judge by.
+// The episodes that it takes to reject a policy in favour of the start. A
+// better one may be slightly worse on all but the rare, hard starts.
+inline constexpr int kEpisodesToCompare = 128;
+
+// How many episodes Assess runs if the plant bears the model out.
+int AssessedEpisodes(const Model& model);
+
+// Tries the best policy of a method that has stopped, and sets the verdict. It
+// puts the start back as the best if that proves better, unless the method is
+// lqr. `model` may be null. Null if the budget leaves no episodes to judge by.
 absl::StatusOr<std::optional<Assessment>> Assess(EpisodeRunner& runner,
-                                                 uint64_t seed,
-                                                 Progress& progress,
-                                                 bool may_fall_back = true);
+                                                 const LearnOptions& options,
+                                                 const Model* model,
+                                                 Progress& progress);
 
 }  // namespace nlq

@@ -92,10 +92,7 @@ absl::StatusOr<RolloutResult> RunPolicy(EpisodeRunner& runner,
   if (seeds.empty()) return RolloutResult();
   NLQ_ASSIGN_OR_RETURN(
       RolloutResult result,
-      runner.Run({.start = {.seeds = seeds, .horizon = horizon},
-                  .basis = policy.basis,
-                  .gains = policy.gains,
-                  .record = record}));
+      runner.Run(RolloutRequest::Of(policy, {seeds, horizon}, record)));
   if (record) MarkArrivals(runner.description(), horizon, result);
   return result;
 }
@@ -124,9 +121,7 @@ absl::StatusOr<RolloutResult> RunForCosts(EpisodeRunner& runner,
                                           std::span<const uint64_t> seeds,
                                           int horizon, bool has_goal) {
   if (!has_goal) return RunPolicy(runner, policy, seeds, horizon);
-  return RunToGoal(runner, {.start = {.seeds = seeds, .horizon = horizon},
-                            .basis = policy.basis,
-                            .gains = policy.gains});
+  return RunToGoal(runner, RolloutRequest::Of(policy, {seeds, horizon}));
 }
 
 int RecordableEpisodes(const Description& plant, int horizon, int wanted) {

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "client/episode_runner.h"
-#include "client/statistics.h"
+#include "client/math/statistics.h"
 #include "common/episodes.h"
 #include "common/policy.h"
 

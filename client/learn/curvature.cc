@@ -60,10 +60,14 @@ absl::StatusOr<Curvature> Curvature::Measure(const Description& plant,
     const int steps = RanFullTime(episodes.endings[e]) ? episodes.steps[e] : 1;
     NLQ_ASSIGN_OR_RETURN(
         const std::vector<double> values,
-        EvaluateFeatures(plant, recording.policy.basis,
-                         std::span(episodes.states)
-                             .subspan(e * (recording.horizon + size_t{1}) * n,
-                                      static_cast<size_t>(steps) * n)));
+        ReplayFeatures(
+            plant, recording.policy,
+            std::span(episodes.states)
+                .subspan(e * (recording.horizon + size_t{1}) * n,
+                         static_cast<size_t>(steps) * n),
+            std::span(episodes.actions)
+                .subspan(static_cast<size_t>(e) * recording.horizon * p,
+                         static_cast<size_t>(steps) * p)));
     const View psi(values.data(), m, steps);
     if (!psi.allFinite()) continue;
     moments +=

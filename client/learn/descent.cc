@@ -58,12 +58,6 @@ class SampledDescent : public Method {
     if (!absl::IsOutOfRange(status)) return status;
     progress.stop = Stop{.reason = "--max-steps left no room for an iteration",
                          .for_lack_of_steps = true};
-    const RolloutResult& tried = state_.best_episodes;
-    if (2 * CountEndedEarly(tried) > tried.episodes()) {
-      progress.stop->success = false;
-      progress.stop->reason +=
-          ", and most of the start's episodes end early or diverge";
-    }
     return absl::OkStatus();
   }
 
@@ -127,7 +121,8 @@ class SampledDescent : public Method {
 
   absl::Status Iterate(EpisodeRunner& runner, Progress& progress) {
     const DescentPlan& plan = state_.plan;
-    Policy policy{.basis = progress.start->basis, .gains = state_.gains};
+    Policy policy = *progress.start;
+    policy.gains = state_.gains;
     NLQ_ASSIGN_OR_RETURN(
         const GradientEstimate estimate,
         EstimateGradient(
@@ -197,7 +192,8 @@ class SampledDescent : public Method {
   absl::Status Review(EpisodeRunner& runner, Progress& progress) {
     const int horizon = progress.horizon;
     const int count = state_.best_episodes.episodes();
-    Policy candidate{.basis = progress.start->basis, .gains = state_.average};
+    Policy candidate = *progress.start;
+    candidate.gains = state_.average;
     NLQ_ASSIGN_OR_RETURN(RolloutResult episodes,
                          Try(runner, candidate, 0, count));
     NLQ_ASSIGN_OR_RETURN(RolloutResult raw,

@@ -5,14 +5,15 @@
 #include <cmath>
 
 #include "client/identify/dataset.h"
+#include "client/identify/thresholds.h"
+#include "client/learn/thresholds.h"
+#include "common/lists.h"
 #include "common/random.h"
 
 namespace nlq {
 namespace {
 
 constexpr Index kChunkNumbers = 1 << 21;  // Recorded at a time.
-constexpr double kSaneCost = 100;         // In the landscape's units.
-constexpr double kClearRise = 3;          // Standard errors.
 
 // Some pairs, as the plant ran them.
 struct Pairs {
@@ -32,49 +33,47 @@ absl::StatusOr<Experiment> RunPairs(EpisodeRunner& runner,
   }
   Experiment experiment{.horizon = landscape.horizon(), .paired = replays};
   const std::vector<double> gains = ToRows(pairs.gains);
-  NLQ_ASSIGN_OR_RETURN(experiment.episodes,
-                       runner.Run({.start = {seeds, landscape.horizon()},
-                                   .basis = landscape.basis(),
-                                   .gains = gains,
-                                   .record = true}));
+  RolloutRequest request = RolloutRequest::Of(
+      landscape.anchor(), {seeds, landscape.horizon()}, true);
+  request.gains = gains;
+  NLQ_ASSIGN_OR_RETURN(experiment.episodes, runner.Run(request));
   return experiment;
 }
 
-// What the plant added to the model's prediction at each step of each pair, on
-// average over its two episodes. Given this, the model meets the same noise.
-std::vector<Matrix> Disturbances(const Model& model, const Pairs& pairs) {
-  const Index steps = pairs.experiment.horizon;
+// For each whole pair, the start and the noise with which the model follows the
+// plant, on average over its two episodes.
+Scenarios Followed(const Model& model, const Pairs& pairs) {
+  const Experiment& experiment = pairs.experiment;
+  const Index steps = experiment.horizon;
   const Index rows = 2 * steps * std::ssize(pairs.whole);
-  Dataset paths{.states = Matrix(rows, model.plant.n()),
+  Dataset paths{.outputs = Matrix(rows, model.plant.n()),
                 .actions = Matrix(rows, model.plant.p()),
                 .next = Matrix(rows, model.plant.n())};
   for (Index k = 0; k < rows / steps; ++k) {
     const int episode = pairs.whole[k / 2] + static_cast<int>(k % 2);
-    const Matrix states = pairs.experiment.States(episode);
-    paths.states.middleRows(k * steps, steps) = states.topRows(steps);
-    paths.next.middleRows(k * steps, steps) = states.bottomRows(steps);
-    paths.actions.middleRows(k * steps, steps) =
-        pairs.experiment.Actions(episode);
+    const Matrix outputs = experiment.Outputs(episode);
+    paths.outputs.middleRows(k * steps, steps) = outputs.topRows(steps);
+    paths.next.middleRows(k * steps, steps) = outputs.bottomRows(steps);
+    paths.actions.middleRows(k * steps, steps) = experiment.Actions(episode);
+    paths.times = Join(std::move(paths.times), Range(steps));
   }
-  for (Index row = 0; row < rows; ++row) {
-    paths.times.push_back(static_cast<int>(row % steps));
-  }
-  paths.lag = model.lag;
-  const Matrix residuals = Residuals(model.plant, model.dynamics, paths);
-  std::vector<Matrix> disturbances;
+  const auto [states, noise] = model.Explain(paths);
+  Scenarios followed{Matrix(pairs.whole.size(), model.states())};
   for (Index row = 0; row < rows; row += 2 * steps) {
-    disturbances.emplace_back((residuals.middleRows(row, steps) +
-                               residuals.middleRows(row + steps, steps)) /
-                              2);
+    followed.starts.row(row / (2 * steps)) =
+        (states.row(row) + states.row(row + steps)) / 2;
+    followed.disturbances.emplace_back(
+        (noise.middleRows(row, steps) + noise.middleRows(row + steps, steps)) /
+        2);
   }
-  return disturbances;
+  return followed;
 }
 
 Matrix EachGradient(const Landscape& landscape, const Vector& theta,
                     const Scenarios& scenarios) {
   Matrix gradients(scenarios.starts.rows(), landscape.dimension());
   landscape.simulator().Run(
-      landscape.Gains(theta), scenarios, ModelSimulator::kGradients,
+      landscape.At(theta), scenarios, {ModelSimulator::kGradients},
       [&](const SimulatedTile& tile) {
         for (Index e = 0; e < tile.gradients.rows(); ++e) {
           gradients.row(tile.first + e) =
@@ -84,15 +83,6 @@ Matrix EachGradient(const Landscape& landscape, const Vector& theta,
   return gradients;
 }
 
-// The episodes that the model would run by itself for one side of the pairs.
-Scenarios OwnScenarios(const Model& model, Matrix starts, uint64_t seed) {
-  // A start seen through noisy sensors isn't one that the plant would make.
-  if (model.noise.blurs) {
-    starts = model.starts.Sample(starts.rows(), DeriveSeed(seed, 0));
-  }
-  return {std::move(starts), seed};
-}
-
 void Account(const Landscape& landscape, const Pairs& pairs,
              const Vector& centre, uint64_t seed, Discrepancy& found) {
   const Model& model = landscape.model();
@@ -100,42 +90,41 @@ void Account(const Landscape& landscape, const Pairs& pairs,
   const Index count = std::ssize(pairs.whole);
   const double constant = model.cost.constant * landscape.horizon();
   std::array<Vector, 2> excess;
-  Scenarios followed;
-  if (pairs.experiment.paired)
-    followed.disturbances = Disturbances(model, pairs);
+  const bool paired = pairs.experiment.paired;
+  const Scenarios followed = paired ? Followed(model, pairs) : Scenarios();
   for (int side = 0; side < 2; ++side) {
-    followed.starts.resize(count, model.plant.n());
+    Matrix first(count, model.plant.n());
     Matrix gains(count, pairs.gains.cols());
     Vector real(count);
     for (Index j = 0; j < count; ++j) {
       const int episode = pairs.whole[j] + side;
-      followed.starts.row(j) = pairs.experiment.States(episode).row(0);
+      first.row(j) = pairs.experiment.Outputs(episode).row(0);
       gains.row(j) = pairs.gains.row(episode);
       real[j] = episodes.costs[episode] - constant;
     }
-    const Vector simulated = landscape.simulator().Costs(
-        gains, pairs.experiment.paired
-                   ? followed
-                   : OwnScenarios(model, followed.starts, seed));
-    excess[side] = (real - simulated) / landscape.unit();
+    const Performance simulated =
+        ModelSimulator(model, landscape.horizon())
+            .Perform(
+                landscape.anchor(),
+                paired ? followed : Scenarios{model.StatesFor(first), seed},
+                gains);
+    excess[side] = (real - simulated.costs) / landscape.unit();
   }
   Matrix errors = Matrix::Zero(count, centre.size());
-  if (pairs.experiment.paired && centre.size() > 0) {
+  if (paired && centre.size() > 0) {
     errors = EachGradient(landscape, centre, followed) -
-             EachGradient(landscape, centre,
-                          OwnScenarios(model, followed.starts, seed));
+             EachGradient(landscape, centre, {followed.starts, seed});
   }
   std::vector<int> kept;
   for (int j = 0; j < count; ++j) {
     // The model, too, can lose an episode.
-    if (!(std::abs(excess[0][j]) + std::abs(excess[1][j]) < 2 * kSaneCost) ||
+    if (RanAway(std::abs(excess[0][j]) + std::abs(excess[1][j]), 2) ||
         !errors.row(j).allFinite()) {
       continue;
     }
     kept.push_back(j);
     found.whole.push_back(static_cast<int>(pairs.first) + pairs.whole[j] / 2);
     found.differences.push_back(excess[0][j] - excess[1][j]);
-    found.excess.Add((excess[0][j] + excess[1][j]) / 2);
   }
   found.path_errors = Above(found.path_errors, Pick(errors, kept));
 }
@@ -144,10 +133,10 @@ void Account(const Landscape& landscape, const Pairs& pairs,
 void Sort(const Landscape& landscape, Pairs& pairs, Discrepancy& found) {
   const RolloutResult& episodes = pairs.experiment.episodes;
   const int horizon = landscape.horizon();
-  const double ceiling =
-      kSaneCost * landscape.unit() + landscape.model().cost.constant * horizon;
+  const double constant = landscape.model().cost.constant * horizon;
   const auto lost = [&](int e) {
-    return !RanFullTime(episodes.endings[e]) || !(episodes.costs[e] < ceiling);
+    return !RanFullTime(episodes.endings[e]) ||
+           RanAway(episodes.costs[e] - constant, landscape.unit());
   };
   std::vector<int> cut;
   for (int e = 0; e < episodes.episodes(); e += 2) {
@@ -174,7 +163,7 @@ absl::StatusOr<Discrepancy> MeasureDiscrepancy(
     EpisodeRunner& runner, const Landscape& landscape, const Matrix& first,
     const Matrix& second, const Vector& centre, uint64_t seed) {
   const Description& plant = runner.description();
-  const Index gains = plant.p() * (plant.n() + std::ssize(landscape.basis()));
+  const Index gains = std::ssize(landscape.anchor().gains);
   const Index numbers =
       2 * (gains + landscape.horizon() * Index{plant.n() + plant.p()});
   const Index chunk = std::max<Index>(1, kChunkNumbers / numbers);
@@ -183,15 +172,12 @@ absl::StatusOr<Discrepancy> MeasureDiscrepancy(
     const Index count = std::min(chunk, first.rows() - at);
     Pairs pairs{.first = at, .gains = Matrix(2 * count, gains)};
     for (Index j = 0; j < count; ++j) {
-      pairs.gains.row(2 * j) = landscape.Gains(first.row(at + j));
-      pairs.gains.row(2 * j + 1) = landscape.Gains(second.row(at + j));
+      pairs.gains.row(2 * j) = ToVector(landscape.At(first.row(at + j)).gains);
+      pairs.gains.row(2 * j + 1) =
+          ToVector(landscape.At(second.row(at + j)).gains);
     }
     NLQ_ASSIGN_OR_RETURN(pairs.experiment, RunPairs(runner, landscape, pairs,
                                                     DeriveSeed(seed, 0)));
-    if (at == 0) {
-      found.settling = MeasureSettling(plant, pairs.experiment.episodes,
-                                       landscape.horizon());
-    }
     Sort(landscape, pairs, found);
     if (!pairs.whole.empty()) {
       Account(landscape, pairs, centre, DeriveSeed(seed, 1, at), found);
@@ -208,7 +194,8 @@ StepVerdict JudgeStep(const Discrepancy& found, double gain_on_model) {
   // That gain rests on the model's gradients, which a chaotic path can spoil,
   // so the plant's plain costs have a veto.
   const Estimate rise = found.rise.estimate();
-  if (rise.mean > kClearRise * rise.standard_error) return {gain, error, false};
+  if (rise.mean > kLearn.significant * rise.standard_error)
+    return {gain, error, false};
   return {gain, error,
           found.lost_first == found.lost_second
               ? difference.count() > 1 && gain > -error / 2

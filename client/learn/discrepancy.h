@@ -5,9 +5,8 @@
 #include <optional>
 #include <vector>
 
-#include "client/analyse/settling.h"
 #include "client/episode_runner.h"
-#include "client/statistics.h"
+#include "client/math/statistics.h"
 #include "client/synthesise/landscape.h"
 #include "common/status.h"
 
@@ -26,10 +25,8 @@ struct Discrepancy {
   // For each whole pair, if asked for: the model's gradient along the path that
   // the plant took, less its gradient along a path of its own.
   Matrix path_errors;
-  RunningMean excess;  // An episode's cost on the plant less that on the model.
-  RunningMean cost;    // On the plant, in its own units.
-  RunningMean rise;    // From the second episode's cost to the first's.
-  Settling settling;   // Of the first episodes.
+  RunningMean cost;  // On the plant, in its own units.
+  RunningMean rise;  // From the second episode's cost to the first's.
   // The plant's own time limit, if that cut most episodes short.
   std::optional<int> time_limit;
 };
@@ -44,7 +41,7 @@ absl::StatusOr<Discrepancy> MeasureDiscrepancy(
 struct StepVerdict {
   double gain;
   double standard_error;
-  bool holds;  // Whether the step didn't prove worse on the plant.
+  bool no_worse;  // Whether the step didn't prove worse on the plant.
 };
 StepVerdict JudgeStep(const Discrepancy& found, double gain_on_model);
 

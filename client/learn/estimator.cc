@@ -149,7 +149,8 @@ absl::StatusOr<GradientEstimate> EstimateGradient(
       .episodes =
           int64_t{request.directions} * EpisodesPerDirection(request.estimator),
       .horizon = request.tariff.horizon,
-      .basis = policy.basis};
+      .basis = policy.basis,
+      .memory = &policy.memory};
   NLQ_RETURN_IF_ERROR(
       request.tariff.has_goal
           ? StreamToGoal(runner, batch, perturber, sum)

@@ -2,14 +2,10 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <span>
-#include <string>
-#include <vector>
 
 #include "client/episode_runner.h"
 #include "client/identify/dataset.h"
-#include "client/identify/linear_fit.h"
 #include "common/policy.h"
 #include "common/status.h"
 
@@ -20,6 +16,9 @@ struct Excitation {
   Policy policy;
   Vector amplitude;  // The root mean square for each action; all 0 for none.
   int length = 0;    // Steps in an episode.
+  // Half of the excitation is white, and half is held for up to this many
+  // steps, so that slow modes show too.
+  int longest_hold = 1;
 };
 
 // Runs a trial on each of `seeds`: two episodes if a seed replays, else one.
@@ -32,20 +31,14 @@ int EpisodesPerTrial(const Description& plant);
 // Runs trials for about `rows` more steps, or as many as the budget allows, and
 // adds their steps and starts to `data`.
 absl::Status Explore(EpisodeRunner& runner, const Excitation& excitation,
-                     Index rows, uint64_t seed, Dataset& data);
+                     Index rows, uint64_t seed, Dataset& data,
+                     double usual_cost = INFINITY);
 
-struct Probe {
-  Dataset data;
-  Excitation bursts;  // As they were last sized.
-  LinearFit fit;
-};
+// The first outputs of an episode on each of `seeds`, at one step each.
+absl::StatusOr<Matrix> DrawStarts(EpisodeRunner& runner,
+                                  std::span<const uint64_t> seeds);
 
-// First contact with a plant, whose units are unknown. Short bursts, added to
-// `start` if there is one, begin tiny and grow until each action's effect
-// stands out, and no further.
-absl::StatusOr<Probe> ProbePlant(EpisodeRunner& runner,
-                                 std::span<const std::string> basis,
-                                 const std::optional<Policy>& start,
-                                 uint64_t seed);
+// Uniform excitation of this amplitude spans half of each action's range.
+Vector LargestAmplitude(const Description& plant);
 
 }  // namespace nlq

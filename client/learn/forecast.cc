@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "client/analyse/simulator.h"
+
 namespace nlq {
 
 std::optional<Estimate> Forecast::Sharpen(std::span<const double> costs) const {
@@ -26,6 +28,23 @@ std::optional<Estimate> Forecast::Sharpen(std::span<const double> costs) const {
     return std::nullopt;
   }
   return Estimate{expected.estimate().mean + surprise.estimate().mean, error};
+}
+
+Forecast Foresee(const Model& model, const Recording& recording) {
+  const Matrix starts =
+      StartsOf({.episodes = recording.episodes, .horizon = recording.horizon});
+  if (starts.rows() != recording.episodes.episodes()) return {};
+  const Index draws = std::min(Index{4096}, model.drawn_starts.rows());
+  // The model's own noise would only add to that of the plant's episodes.
+  const Performance found =
+      ModelSimulator(model, recording.horizon)
+          .Perform(recording.policy,
+                   {.starts = model.StatesFor(
+                        Above(starts, model.drawn_starts.topRows(draws))),
+                    .noise_scale = 0});
+  if (found.lost.any()) return {};
+  return {ToRows(found.costs.head(starts.rows())),
+          ToRows(found.costs.tail(draws))};
 }
 
 }  // namespace nlq

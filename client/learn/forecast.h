@@ -10,7 +10,8 @@
 #include <span>
 #include <vector>
 
-#include "client/statistics.h"
+#include "client/learn/method.h"
+#include "client/math/statistics.h"
 
 namespace nlq {
 
@@ -22,5 +23,9 @@ struct Forecast {
   // their variance, and makes it surer than their plain mean.
   std::optional<Estimate> Sharpen(std::span<const double> costs) const;
 };
+
+// For the recorded policy, from its own starts and those that the plant drew
+// for the model.
+Forecast Foresee(const Model& model, const Recording& recording);
 
 }  // namespace nlq

@@ -2,75 +2,34 @@
 
 #include <algorithm>
 
-#include "client/analyse/simulator.h"
+#include "client/learn/thresholds.h"
 #include "common/random.h"
 
 namespace nlq {
 namespace {
 
-enum Use : uint64_t { kStarts = 10, kEpisodes, kExcitation, kPlain };
-
-// Each round costs a fit, so rounds are fewer once steps are past counting
-// singly.
-constexpr int64_t kManySteps = 1000;
-constexpr int64_t kFewestSteps = 150;
-constexpr double kEnoughStarts = 12'000;
-constexpr Index kChoice = 50;  // Starts to choose among, for each trial.
-constexpr int kFewestTrials = 3;
-
-// Draws starting states, at one step each.
-absl::StatusOr<Matrix> DrawStarts(EpisodeRunner& runner,
-                                  std::span<const uint64_t> seeds) {
-  const Description& plant = runner.description();
-  const std::vector<double> gains(plant.states.size() * plant.p());
-  Experiment drawn;
-  NLQ_ASSIGN_OR_RETURN(
-      drawn.episodes,
-      runner.Run({.start = {seeds, 0}, .gains = gains, .record = true}));
-  return StartsOf(drawn);
-}
+enum Use : uint64_t { kStarts, kEpisodes, kExcitation, kPlain };
 
 // How far each start's episode goes on the model, against the data's range.
-Vector Novelty(const Iteration& run, const Matrix& starts) {
-  const Policy& policy = run.state.excitation.policy;
-  const Matrix seen =
-      Deviations(run.state.data.states, run.model->plant.setpoint);
+Vector Novelty(const Model& model, const Excitation& excitation,
+               const Dataset& data, const Matrix& starts) {
+  const Matrix seen = Deviations(data.outputs, model.plant.setpoint);
   const Eigen::ArrayXd low = seen.colwise().minCoeff();
   const Eigen::ArrayXd high = seen.colwise().maxCoeff();
   Vector novelty = Vector::Constant(starts.rows(), -1);
   const auto visit = [&](const SimulatedTile& tile) {
-    for (const Matrix& features : tile.features) {
-      for (Index e = 0; e < features.rows(); ++e) {
-        const Eigen::ArrayXd x = features.row(e).head(low.size());
-        const Eigen::ArrayXd past = (x - high).max(low - x) / (high - low);
+    for (const Matrix& operands : tile.operands) {
+      for (Index e = 0; e < operands.rows(); ++e) {
+        const Eigen::ArrayXd y = operands.row(e).head(low.size());
+        const Eigen::ArrayXd past = (y - high).max(low - y) / (high - low);
         double& most = novelty[tile.first + e];
         most = std::max(most, past.isFinite().select(past, -1).maxCoeff());
       }
     }
   };
-  ModelSimulator(*run.model, policy.basis, run.state.excitation.length)
-      .Run(ToVector(policy.gains).transpose(), {starts, run.ModelSeed()},
-           ModelSimulator::kPaths, visit);
+  ModelSimulator(model, excitation.length)
+      .Run(excitation.policy, {starts}, {ModelSimulator::kPaths}, visit);
   return novelty;
-}
-
-// Half of the trials go to the starts that lead farthest from the data, since
-// those decide the gains and are where a fit is weakest.
-std::vector<uint64_t> ChooseSeeds(const Iteration& run,
-                                  const std::vector<uint64_t>& drawn,
-                                  const Matrix& starts, int trials) {
-  std::vector<uint64_t> seeds = EpisodeSeeds(run.Seed(kEpisodes), 0, trials);
-  if (!run.model->plant.replayable || starts.rows() != std::ssize(drawn)) {
-    return seeds;
-  }
-  const Vector novelty = Novelty(
-      run, starts.topRows(std::min<Index>(starts.rows(), kChoice * trials)));
-  const std::vector<int> order = LargestFirst(novelty);
-  for (Index k = 0; k < std::min<Index>((trials + 1) / 2, novelty.size());
-       ++k) {
-    seeds[k] = drawn[order[k]];
-  }
-  return seeds;
 }
 
 // Excited actions are clipped before they are sent, so only plain episodes show
@@ -83,48 +42,88 @@ bool SaturationIsUnpriced(const Description& plant, const Dataset& data) {
              .maxCoeff() == 0;
 }
 
+// What a step may be expected to cost. Feedback costs more than the bursts that
+// came before it.
+double UsualCost(const Experiment& experiment, const Dataset& data) {
+  const RolloutResult& episodes = experiment.episodes;
+  const double first =
+      FromRows(episodes.step_costs, experiment.horizon).col(0).mean() -
+      data.costs.minCoeff();
+  return std::clamp(first, data.UsualCost(), 50 * data.UsualCost());
+}
+
 }  // namespace
 
-absl::Status GatherData(const Iteration& run) {
-  EpisodeRunner& runner = run.runner;
+absl::StatusOr<double> GatherData(EpisodeRunner& runner, const Model& model,
+                                  Excitation excitation, int64_t steps,
+                                  uint64_t seed, Dataset& data) {
   const Description& plant = runner.description();
-  const int64_t used = runner.steps();
-  const int64_t steps =
-      std::min(std::max(kFewestSteps, used < kManySteps ? used * 3 / 5 : used),
-               run.Spendable());
-  const auto have = static_cast<double>(run.state.data.starts.rows());
-  int64_t draws = steps / 50;
-  if (have < kEnoughStarts * run.Thoroughness()) {
-    draws = steps / (run.model->StartsAreVague() ? 2 : 5);
-  }
-  const int64_t episodes = (steps - draws) / EpisodesPerTrial(plant);
-  Excitation excitation = run.state.excitation;
+  const bool hidden = model.equations.hidden.has_value();
+  // Starts of no known shape take many more draws. A rig is never reset just to
+  // see its start.
+  const int64_t draws = !plant.replayable                      ? 0
+                        : hidden                               ? steps / 40
+                        : model.initial_outputs.distinct() > 0 ? steps / 2
+                                                               : steps / 5;
+  const int64_t each = (steps - draws) / EpisodesPerTrial(plant);
+  const int fewest_trials = plant.replayable && !hidden ? 3 : 1;
   excitation.length = static_cast<int>(
-      std::min<int64_t>(excitation.length, episodes / kFewestTrials - 1));
-  if (excitation.length < 1 || draws == 0) {
+      std::min<int64_t>(excitation.length, each / fewest_trials - 1));
+  if (excitation.length < 1)
     return absl::OutOfRangeError("no room for more episodes");
-  }
-  const auto trials = static_cast<int>(episodes / (excitation.length + 1));
+  const auto trials = static_cast<int>(each / (excitation.length + 1));
 
+  std::vector<uint64_t> seeds =
+      EpisodeSeeds(DeriveSeed(seed, kEpisodes), 0, trials);
   const std::vector<uint64_t> drawn =
-      EpisodeSeeds(run.Seed(kStarts), 0, static_cast<int>(draws));
-  NLQ_ASSIGN_OR_RETURN(const Matrix starts, DrawStarts(runner, drawn));
+      EpisodeSeeds(DeriveSeed(seed, kStarts), 0, static_cast<int>(draws));
+  Matrix starts;
+  if (draws > 0) {
+    NLQ_ASSIGN_OR_RETURN(starts, DrawStarts(runner, drawn));
+  }
+  // Half of the trials go to the starts that lead farthest from the data, since
+  // those decide the gains and are where a fit is weakest.
+  const bool chosen = !hidden && draws > 0 && starts.rows() == draws;
+  if (chosen) {
+    const std::vector<int> order = LargestFirst(
+        Novelty(model, excitation, data,
+                starts.topRows(std::min<Index>(draws, 50 * trials))));
+    for (int k = 0; k < std::min<Index>((trials + 1) / 2, draws); ++k)
+      seeds[k] = drawn[order[k]];
+  }
   NLQ_ASSIGN_OR_RETURN(
       const Experiment experiment,
-      RunExcited(runner, excitation, ChooseSeeds(run, drawn, starts, trials),
-                 run.Seed(kExcitation)));
-  Dataset& data = run.state.data;
-  AddSteps(experiment, data);
-  data.starts = Above(data.starts, starts);
-  if (!plant.replayable) data.starts = Above(data.starts, StartsOf(experiment));
-  run.state.excitation.length = excitation.length;
-  if (SaturationIsUnpriced(plant, data)) {
-    excitation.amplitude.setZero();
-    excitation.length = 2;
-    return Explore(runner, excitation, std::min(steps, run.Spendable()) / 8 + 1,
-                   run.Seed(kPlain), data);
+      RunExcited(runner, excitation, seeds, DeriveSeed(seed, kExcitation)));
+  const Index before = data.rows();
+  const double usual = UsualCost(experiment, data);
+  AddSteps(experiment, data, usual);
+  const double kept = static_cast<double>(data.rows() - before) /
+                      excitation.length / experiment.episodes.episodes();
+  if (draws > 0) data.starts = Above(data.starts, starts);
+  if (!chosen) data.starts = Above(data.starts, StartsOf(experiment));
+  const int64_t spare = std::min(steps / 8, runner.steps_left() / 4);
+  if (SaturationIsUnpriced(plant, data) && plant.replayable && spare > 0) {
+    NLQ_RETURN_IF_ERROR(Explore(
+        runner, {excitation.policy, Vector::Zero(plant.p()), 2},
+        std::min<int64_t>(spare, 100), DeriveSeed(seed, kPlain), data, usual));
   }
-  return absl::OkStatus();
+  return 1 - kept;
+}
+
+void ResizeExcitation(const Design& design, const Optimum& optimum,
+                      Excitation& excitation) {
+  const Model& model = *design.model;
+  // Hidden states show only over time, and their cost only against the noise.
+  const bool gentle = model.plant.replayable && !model.equations.hidden;
+  const double effort = gentle ? kLearn.gentle_effort : kLearn.strong_effort;
+  excitation.amplitude =
+      (kLearn.round_growth * excitation.amplitude)
+          .cwiseMin(std::sqrt(effort) * optimum.amplitude)
+          .cwiseMax(excitation.amplitude / kLearn.round_growth);
+  excitation.length =
+      std::min(kLearn.round_growth * excitation.length,
+               gentle ? std::max(optimum.busy_steps, 3) : design.horizon);
+  excitation.longest_hold = gentle ? 1 : std::max(1, excitation.length / 8);
 }
 
 }  // namespace nlq

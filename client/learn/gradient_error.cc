@@ -4,23 +4,14 @@
 #include <cmath>
 #include <limits>
 
+#include "client/learn/thresholds.h"
 #include "common/random.h"
 
 namespace nlq {
 namespace {
 
-// A perturbed episode costs about r^2 more. That is far above float32 rounding,
-// and where a seed doesn't replay it has noise to overcome too. It then shrinks
-// as pairs are added, and the central difference's error with it.
-constexpr double kRadius = 0.07;
-constexpr double kUnpairedRadius = 0.36;
-constexpr double kSignificant = 3.5;  // Standard errors.
-
 Matrix UnitDirections(Index count, Index dimension, uint64_t seed) {
-  Matrix directions(count, dimension);
-  FillNormal(seed, {directions.data(), static_cast<size_t>(directions.size())});
-  directions.rowwise().normalize();
-  return directions;
+  return Normals(count, dimension, seed).rowwise().normalized();
 }
 
 // Halved for as long as the model says that it puts episodes at risk, as it may
@@ -30,19 +21,22 @@ double ChooseRadius(const Landscape& landscape, const Vector& theta,
   constexpr Index kEpisodes = 256;
   constexpr int kMaxHalvings = 6;
   const Model& model = landscape.model();
-  double radius = kRadius;
+  double radius = kLearn.radius;
   if (!model.NoiseIsNoObstacle()) {
-    radius = kUnpairedRadius / std::pow(static_cast<double>(pairs), 1.0 / 8);
+    radius =
+        kLearn.unpaired_radius / std::pow(static_cast<double>(pairs), 1.0 / 8);
   }
   const Matrix directions = UnitDirections(kEpisodes, theta.size(), seed);
   const Scenarios scenarios = landscape.Sample(kEpisodes);
   const auto costs = [&](double step) {
-    Matrix gains = landscape.Gains(theta).replicate(kEpisodes, 1);
-    for (Index e = 0; e < kEpisodes && step != 0; ++e) {
-      gains.row(e) =
-          landscape.Gains(theta + step * directions.row(e).transpose());
+    Matrix gains(kEpisodes, landscape.anchor().gains.size());
+    for (Index e = 0; e < kEpisodes; ++e) {
+      gains.row(e) = ToVector(
+          landscape.At(theta + step * directions.row(e).transpose()).gains);
     }
-    return Vector(landscape.simulator().Costs(gains, scenarios) /
+    return Vector(ModelSimulator(model, landscape.horizon())
+                      .Perform(landscape.anchor(), scenarios, gains)
+                      .costs /
                   landscape.unit());
   };
   const Vector plain = costs(0);
@@ -74,7 +68,7 @@ MeanVector MeanVector::Of(const Matrix& samples) {
                               : Gram(samples);
   const double spread = std::sqrt(
       2 * std::max(0.0, products.squaredNorm() - sizes.squaredNorm()));
-  result.significant = spread > 0 && agreement > kSignificant * spread;
+  result.significant = spread > 0 && agreement > kLearn.significant * spread;
   return result;
 }
 
@@ -91,7 +85,7 @@ void Belief::Update(const MeanVector& surprise) {
 absl::StatusOr<GradientError> MeasureGradientError(EpisodeRunner& runner,
                                                    const Landscape& landscape,
                                                    const Vector& theta,
-                                                   const Tilt& known,
+                                                   const KnownError& known,
                                                    Index pairs, uint64_t seed) {
   const auto dimension = static_cast<double>(theta.size());
   Matrix directions = UnitDirections(pairs, theta.size(), DeriveSeed(seed, 0));
@@ -106,23 +100,26 @@ absl::StatusOr<GradientError> MeasureGradientError(EpisodeRunner& runner,
                          theta, DeriveSeed(seed, 1)));
   const Discrepancy& found = error.discrepancy;
   directions = Pick(directions, found.whole);
-  const Vector slopes = ToVector(found.differences) / (2 * radius) -
-                        directions * known.slope.mean;
-  error.slope = MeanVector::Of(dimension * slopes.asDiagonal() * directions);
-  error.path = MeanVector::Of(
-      found.whole.empty()
-          ? directions
-          : Matrix(found.path_errors.rowwise() - known.path.mean.transpose()));
+  const Vector derivatives = ToVector(found.differences) / (2 * radius) -
+                             directions * known.along_path.mean;
+  error.along_path =
+      MeanVector::Of(dimension * derivatives.asDiagonal() * directions);
+  error.of_path = MeanVector::Of(found.whole.empty()
+                                     ? directions
+                                     : Matrix(found.path_errors.rowwise() -
+                                              known.of_path.mean.transpose()));
 
   // A gradient g costs |g|^2 / 4. The mean error is no larger than a single
-  // episode's, which a few pairs reveal in any number of dimensions.
-  const auto count = static_cast<double>(slopes.size());
+  // episode's, which a few pairs reveal in any number of dimensions, if with
+  // room for their having been lucky.
+  const auto count = static_cast<double>(derivatives.size());
   const double single =
-      count < 2 ? error.slope.noise : dimension * slopes.squaredNorm() / count;
-  const double hidden =
-      error.slope.noise * (1 + kSignificant * std::sqrt(2 / dimension));
+      count < 2 ? error.along_path.noise
+                : dimension * derivatives.squaredNorm() / count *
+                      (1 + std::pow(2 * kLearn.significant / count, 2));
+  const double hidden = error.along_path.noise *
+                        (1 + kLearn.significant * std::sqrt(2 / dimension));
   error.resolution = std::min(single, hidden) / 4;
-  error.pairs_for_unit_resolution = hidden / 4 * count;
   return error;
 }
 

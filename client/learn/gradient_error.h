@@ -32,22 +32,21 @@ struct Belief {
 };
 
 // Two parts that add up to the whole error.
-struct Tilt {
-  Belief slope;  // In how cost answers a change of gains, along a given path.
-  Belief path;   // From the plant's taking other paths than the model's.
+struct KnownError {
+  Belief
+      along_path;  // In how cost answers a change of gains, along a given path.
+  Belief of_path;  // From the plant's taking other paths than the model's.
 
-  Vector Sum() const { return slope.mean + path.mean; }
+  Vector Sum() const { return along_path.mean + of_path.mean; }
 };
 
 struct GradientError {
   // What `known` leaves of each part. Each mean is unbiased however wrong the
   // model is, up to the error of a central difference.
-  MeanVector slope, path;
-  // The largest share of the cost that the slope's error could still be losing
-  // without having shown up.
+  MeanVector along_path, of_path;
+  // The largest share of the cost that the error along the path could still be
+  // losing without having shown up.
   double resolution = 0;
-  // The pairs that would bring `resolution` down to 1.
-  double pairs_for_unit_resolution = 0;
   Discrepancy discrepancy;
 };
 
@@ -57,7 +56,7 @@ struct GradientError {
 absl::StatusOr<GradientError> MeasureGradientError(EpisodeRunner& runner,
                                                    const Landscape& landscape,
                                                    const Vector& theta,
-                                                   const Tilt& known,
+                                                   const KnownError& known,
                                                    Index pairs, uint64_t seed);
 
 }  // namespace nlq

@@ -1,11 +1,27 @@
+// The default method, from top to bottom:
+//
+//   Probe      Short bursts find how hard each action must be pushed.
+//   Identify   Each round runs the latest policy with excitation, fits a model
+//              to all the data and designs a policy on it, until new data no
+//              longer change the design.
+//   Correct    The plant's own gradient tests the model's, and moves the policy
+//              where they differ.
 #include "client/learn/guided.h"
 
+#include <absl/strings/str_join.h>
+
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "client/learn/correcting.h"
+#include "client/analyse/structure.h"
+#include "client/identify/identify.h"
+#include "client/learn/assessment.h"
+#include "client/learn/gather.h"
 #include "client/learn/guided_state.h"
-#include "client/learn/modelling.h"
-
+#include "client/learn/horizon.h"
+#include "client/learn/probe.h"
+#include "client/learn/thresholds.h"
+#include "common/random.h"
 namespace nlq {
 namespace {
 
@@ -14,10 +30,20 @@ class Guided : public Method {
   explicit Guided(LearnOptions options) : options_(std::move(options)) {}
 
   absl::Status Advance(EpisodeRunner& runner, Progress& progress) override {
-    const Iteration run{options_, runner, progress, state_, model_};
-    if (!progress.start) return BeginModelling(run);
-    if (!model_) NLQ_RETURN_IF_ERROR(run.Rebuild());
-    return state_.correction ? ContinueCorrecting(run) : ContinueModelling(run);
+    if (state_.phase == Phase::kProbe) return Probe(runner, progress);
+    NLQ_RETURN_IF_ERROR(FittedModel(runner.description()).status());
+    return state_.phase == Phase::kIdentify ? Identify(runner, progress)
+                                            : Correct(runner, progress);
+  }
+
+  absl::StatusOr<const Model*> FittedModel(const Description& plant) override {
+    if (state_.phase == Phase::kProbe) return nullptr;
+    while (!state_.equations) NLQ_RETURN_IF_ERROR(Refit(plant, Seed()));
+    if (!model_) {
+      NLQ_ASSIGN_OR_RETURN(
+          model_, BuildModel(plant, *state_.equations, state_.data, Seed()));
+    }
+    return &*model_;
   }
 
   nlohmann::json Save() const override { return ToJson(state_); }
@@ -28,9 +54,316 @@ class Guided : public Method {
   }
 
  private:
+  absl::Status Probe(EpisodeRunner& runner, Progress& progress) {
+    const Description& plant = runner.description();
+    const PolicyClass form = ClassOf(options_, plant);
+    NLQ_ASSIGN_OR_RETURN(
+        nlq::Probe probe,
+        ProbePlant(runner, form.basis, options_.start, Seed(progress)));
+    NLQ_RETURN_IF_ERROR(ExpectControllable(probe));
+    state_ = {.phase = Phase::kIdentify,
+              .data = std::move(probe.data),
+              .excitation = probe.bursts,
+              .bursts = probe.bursts,
+              .on_users_start = options_.start.has_value()};
+    NLQ_RETURN_IF_ERROR(Refit(plant, Seed(progress)));
+    progress.horizon =
+        ChooseHorizon(GivenHorizon(options_, plant), model_->linear);
+    const Design design = DesignFor(progress);
+    // A fit to bursts says too little of the closed loop to be optimised on.
+    progress.start = progress.iterate = progress.best =
+        options_.start ? *options_.start : FirstPolicy(design, form, probe.fit);
+    Adopt(design, Unmoved(design, *progress.start), progress);
+    return absl::OkStatus();
+  }
+
+  absl::Status Identify(EpisodeRunner& runner, Progress& progress) {
+    const Description& plant = runner.description();
+    const int64_t steps =
+        std::min(RoundSteps(runner, progress), Spendable(runner, progress));
+    if (20 * steps < runner.steps())
+      return absl::OutOfRangeError("no room for more episodes");
+    NLQ_ASSIGN_OR_RETURN(const double lost,
+                         GatherData(runner, *model_, state_.excitation, steps,
+                                    Seed(progress), state_.data));
+    if (lost > 0.5) state_.excitation.amplitude /= kLearn.round_growth;
+    NLQ_RETURN_IF_ERROR(Refit(plant, Seed(progress)));
+    // The first fits are too rough to say how fast the loop settles.
+    if (runner.steps() < kLearn.few_steps && state_.time_limit == 0) {
+      progress.horizon =
+          ChooseHorizon(GivenHorizon(options_, plant), model_->linear);
+    }
+    const Design design = DesignFor(progress);
+    const PolicyClass form = ClassOf(options_, plant);
+    const Optimum draft =
+        Draft(design, form, *progress.iterate, {*progress.start});
+    state_.gains.push_back(GainFromData(draft));
+    /* clang-format off */ TRACE("round steps %ld len %d amp %.3g lost %.2f | order %ld terms %zu acc %d noisy %d costexact %d | mem %d gain %.3g cost %.5g", runner.steps(), state_.excitation.length, state_.excitation.amplitude[0], lost, model_->equations.hidden ? model_->equations.hidden->order() : 0, model_->terms().size(), model_->accurate, model_->noisy, model_->cost.quadratic.exact, draft.policy.memory.size(), draft.gain, draft.descent ? draft.descent->cost.mean : -1.0);
+    if (draft.descent && draft.gain < kLearn.trusted_gain)
+      state_.on_users_start = false;
+    Adopt(design, draft, progress);
+
+    const bool done = IsCalm(runner) || RoundSteps(runner, progress) == 0;
+    // A run that is cut short must not swap the user's policy for a guess,
+    // unless the plant can judge between them.
+    if (done && runner.Affordable(progress.horizon) >= kEpisodesToCompare) {
+      state_.on_users_start = false;
+    }
+    if (state_.on_users_start) {
+      if (done)
+        progress.stop =
+            Stop{"the data never bore the model out, so the start is kept"};
+    } else if (done || Spendable(runner, progress) < runner.steps() / 2) {
+      state_.synthesis = Synthesise(design, form, draft.policy);
+      /* clang-format off */ TRACE("synth mem %d basis %zu gap %.3g share %g cost %.5g from %.5g", state_.synthesis.policy.memory.size(), state_.synthesis.policy.basis.size(), state_.synthesis.gap.value_or(-1), state_.synthesis.terminal_share, design.Perform(state_.synthesis.policy, 2048).MeanCost(), design.Perform(draft.policy, 2048).MeanCost()); for (auto& t : model_->terms()) TRACE("  term %s", ToExpression(t).c_str());
+      Propose(design, state_.synthesis.policy, progress);
+      if (progress.best != progress.iterate)
+        state_.synthesis = {*progress.best};
+      progress.policy_notes = PolicyNotes(design, state_.synthesis);
+      if (done) BeginCorrecting(design, progress);
+    }
+    return absl::OkStatus();
+  }
+
+  void BeginCorrecting(const Design& design, Progress& progress) {
+    state_.phase = Phase::kCorrect;
+    state_.correction =
+        Correction::From(design, *progress.best, CorrectedObjective());
+    if (!model_->NoiseIsNoObstacle()) {
+      // A gradient from unpaired episodes takes hundreds of thousands of steps.
+      progress.stop =
+          Stop{"more data would cost more steps than they are worth"};
+    }
+  }
+
+  absl::Status Correct(EpisodeRunner& runner, Progress& progress) {
+    const Design design = DesignFor(progress);
+    const Landscape landscape(design, state_.correction.anchor,
+                              CorrectedObjective());
+    const StepLimits limits{Patience() - Reserve(progress),
+                            runner.steps() + Spendable(runner, progress)};
+    NLQ_ASSIGN_OR_RETURN(const CorrectionRound round,
+                         nlq::Correct(runner, landscape, limits, Seed(progress),
+                                      state_.correction));
+    if (round.cost) progress.cost = round.cost;
+    /* clang-format off */ TRACE("correct steps %ld res %.3g tried %d acc %d cost %.5g", runner.steps(), round.resolution, round.tried.has_value(), round.accepted, round.cost ? round.cost->mean : -1.0);
+    if (round.tried) progress.iterate = round.tried;
+    if (round.accepted) {
+      if (progress.best == state_.correction.anchor) {
+        progress.policy_notes.emplace_back(
+            "the plant's own gradient corrected the model's policy");
+      }
+      progress.best = round.tried;
+    }
+    if (round.time_limit) {
+      state_.time_limit = progress.horizon = *round.time_limit;
+      state_.phase = Phase::kIdentify;
+    } else if (round.resolution > options_.tolerance &&
+               state_.correction.rounds == 1 && !state_.identified_again &&
+               RoundSteps(runner, progress) > 0) {
+      // A better model is much cheaper than averaging out this one's errors.
+      state_.identified_again = true;
+      state_.phase = Phase::kIdentify;
+    } else if (round.stop) {
+      progress.stop =
+          Stop{.reason = *round.stop, .gap_bound = GapBound(round.resolution)};
+    }
+    return absl::OkStatus();
+  }
+
+  // What the model's optimum, the data and the model's error each leave open.
+  std::optional<double> GapBound(double resolution) const {
+    if (!state_.synthesis.gap || state_.gains.empty()) return std::nullopt;
+    // Each round's data gain about as much as all later ones would.
+    const double bound =
+        *state_.synthesis.gap + 2 * state_.gains.back() + resolution;
+    // Beyond that, a quadratic says little.
+    return bound < kLearn.trusted_gain ? std::optional(bound) : std::nullopt;
+  }
+
+  absl::Status Refit(const Description& plant, uint64_t seed) {
+    state_.equations = nlq::Identify(plant, ClassOf(options_, plant).basis,
+                                     state_.data, state_.equations, seed);
+    model_.reset();
+    return FittedModel(plant).status();
+  }
+
+  // Makes the optimum the iterate, and the policy of the next experiment.
+  void Adopt(const Design& design, const Optimum& optimum, Progress& progress) {
+    progress.iterate = optimum.policy;
+    progress.cost_constant = model_->cost.constant * progress.horizon;
+    progress.notes = Notes(progress);
+    Excitation& excitation = state_.excitation;
+    if (!optimum.descent) {
+      // Even the model expects the policy to fail, so it takes turns with the
+      // bursts, which grow longer.
+      const bool its_turn =
+          excitation.policy == state_.bursts.policy && !options_.start;
+      state_.bursts.length =
+          std::min(2 * state_.bursts.length, progress.horizon);
+      excitation = state_.bursts;
+      if (its_turn) excitation.policy = optimum.policy;
+      return;
+    }
+    ResizeExcitation(design, optimum, excitation);
+    if (state_.on_users_start) return;
+    excitation.policy = optimum.policy;
+    Propose(design, optimum.policy, progress);
+    progress.cost = optimum.descent->cost;
+    progress.cost->mean += progress.cost_constant;
+  }
+
+  // Makes `policy` the best, unless that gives up one that stays up.
+  static void Propose(const Design& design, const Policy& policy,
+                      Progress& progress) {
+    progress.iterate = policy;
+    if (design.StaysUp(policy) || !design.StaysUp(*progress.best)) {
+      progress.best = policy;
+      progress.policy_notes.clear();
+    }
+  }
+
+  // What the latest data gained or, if more, what having only so many starts
+  // leaves open.
+  double GainFromData(const Optimum& draft) const {
+    if (!draft.descent) return INFINITY;
+    const auto starts = static_cast<double>(model_->initial_outputs.distinct());
+    return std::max(std::abs(draft.gain),
+                    starts > 0 ? draft.descent->spread / starts / 2 : 0);
+  }
+
+  // Whether two rounds in a row changed little. Few data can do that by luck,
+  // or by never showing the rare starts, unless they fit exactly.
+  bool IsCalm(const EpisodeRunner& runner) const {
+    const std::vector<double>& gains = state_.gains;
+    const bool exact = model_->accurate && model_->cost.quadratic.exact;
+    return gains.size() >= 2 &&
+           std::max(gains.back(), gains.end()[-2]) <
+               kLearn.calm * options_.tolerance &&
+           runner.steps() > kLearn.few_steps / (exact ? 5 : 1);
+  }
+
+  // The steps that the run is worth, at its tolerance.
+  int64_t Patience() const {
+    const Description& plant = model_->plant;
+    const double steps =
+        (plant.replayable ? kLearn.simulator_steps : kLearn.rig_steps) *
+        std::clamp(LearnOptions().tolerance / options_.tolerance, 0.2, 1e6);
+    // A large plant has more to be learned.
+    return std::max<int64_t>(std::llround(steps),
+                             Index{200} * (plant.n() + plant.p()));
+  }
+
+  // For the closing assessment.
+  int64_t Reserve(const Progress& progress) const {
+    return int64_t{AssessedEpisodes(*model_)} * (progress.horizon + 1);
+  }
+
+  int64_t Spendable(const EpisodeRunner& runner,
+                    const Progress& progress) const {
+    return std::max<int64_t>(
+        0, runner.steps_left() -
+               std::min(options_.max_steps.value_or(0) / 4, Reserve(progress)));
+  }
+
+  // For the next round of data: more each time, or 0 if there are enough.
+  int64_t RoundSteps(const EpisodeRunner& runner,
+                     const Progress& progress) const {
+    const Description& plant = model_->plant;
+    const Dataset& data = state_.data;
+    if (2 * (data.outputs.size() + data.actions.size()) + data.starts.size() >
+            kLearn.most_numbers ||
+        (!plant.replayable &&
+         data.starts.rows() + AssessedEpisodes(*model_) + 2 >=
+             kLearn.rig_episodes * Patience() / kLearn.rig_steps)) {
+      return 0;
+    }
+    // Where pairs cancel the noise, what half of the steps leave open is the
+    // model's form, and the rest are better spent on the plant's gradient.
+    const int64_t check = 2 * kLearn.fewest_pairs * (progress.horizon + 1);
+    const int64_t most = Patience() - Reserve(progress) -
+                         (model_->NoiseIsNoObstacle() ? check : 0);
+    const bool halves = plant.replayable && !model_->equations.hidden;
+    const int64_t used = runner.steps();
+    const int64_t left = std::max(Patience() / 2, halves ? 0 : most) - used;
+    if (left < std::max<int64_t>(used / 10, halves ? 0 : progress.horizon + 1))
+      return 0;
+    // Each round costs a fit, so rounds are fewer once steps are past counting
+    // singly.
+    const int64_t steps =
+        std::max<int64_t>(150, used < 1000 ? used * 3 / 5 : used);
+    return 2 * left < 3 * steps ? left : steps;
+  }
+
+  Design DesignFor(const Progress& progress) const {
+    const bool endless =
+        GivenHorizon(options_, model_->plant) == 0 && state_.time_limit == 0;
+    return {*model_,
+            {progress.horizon, endless || model_->at_rest, options_.tolerance,
+             Seed()}};
+  }
+
+  Objective CorrectedObjective() const {
+    return {.terminal_share = state_.synthesis.terminal_share,
+            .tunes_memory = false};
+  }
+
+  std::vector<std::string> Notes(const Progress& progress) const {
+    std::vector<std::string> notes;
+    if (state_.time_limit > 0) {
+      notes.push_back(absl::StrCat("the plant ends its episodes after ",
+                                   state_.time_limit,
+                                   " steps, so that is the horizon"));
+    } else if (auto note = HorizonNote(GivenHorizon(options_, model_->plant),
+                                       progress.horizon)) {
+      notes.push_back(*note);
+    }
+    if (model_->at_rest) {
+      notes.emplace_back(
+          "the plant starts at its setpoint and has no noise, so any policy "
+          "costs nothing; this "
+          "one is designed to recover from disturbances");
+    }
+    return notes;
+  }
+
+  static std::vector<std::string> PolicyNotes(const Design& design,
+                                              const Synthesis& synthesis) {
+    std::vector<std::string> notes;
+    if (const std::string found =
+            DescribeStructure(*design.model, synthesis.policy, design.horizon);
+        !found.empty()) {
+      notes.push_back("found " + found);
+    }
+    if (design.model->needs_offset) {
+      notes.emplace_back(
+          "the plant is not at rest at the setpoint under the given trim, so "
+          "the basis has an "
+          "offset");
+    }
+    if (!synthesis.chosen_terms.empty()) {
+      notes.push_back("--basis auto chose: " +
+                      absl::StrJoin(synthesis.chosen_terms, "; "));
+    }
+    if (synthesis.terminal_share > 0) {
+      notes.push_back(absl::StrCat(
+          "the horizon is too short: the cheapest policy over ", design.horizon,
+          " steps is unstable after it, so a dearer one was chosen; try a "
+          "longer --horizon"));
+    }
+    return notes;
+  }
+
+  // The model, and its simulated episodes, keep one seed for the whole run, so
+  // that only data move the policy.
+  uint64_t Seed() const { return DeriveSeed(options_.seed, 0x67756964); }
+  uint64_t Seed(const Progress& progress) const {
+    return DeriveSeed(Seed(), 1 + progress.iteration);
+  }
+
   LearnOptions options_;
   GuidedState state_;
-  std::optional<Model> model_;
+  std::optional<Model> model_;  // Built from the state.
 };
 
 }  // namespace

@@ -1,10 +1,8 @@
 #include "client/learn/guided_state.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "client/learn/json_types.h"
-#include "common/random.h"
 
 // Matrices are most of a checkpoint, so their numbers are stored as raw bytes.
 template <int kColumns>
@@ -30,52 +28,34 @@ struct nlohmann::adl_serializer<
 
 namespace nlq {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Lag, direct, memory)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Dataset, states, actions, excitation, next,
-                                   costs, times, twins, starts, exits, lag)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Expansion, plain, picked, coefficients, low,
-                                   high)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FittedDynamics, change, continuous, exact)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Excitation, policy, amplitude, length)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Dataset, outputs, actions, next, costs,
+                                   times, partners, starts, exits)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TrustedRange, low, high)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Expansion, plain, picked, coefficients,
+                                   range)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FittedDynamics, change, continuous, exact,
+                                   periods, centres)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Predictor, a, b, c, terms, range, innovation,
+                                   contrast, initial)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Equations, measured, hidden)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Excitation, policy, amplitude,
+                                                length, longest_hold)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Synthesis, policy, chosen_terms,
+                                   terminal_share, gap)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Belief, mean, noise)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tilt, slope, path)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Correction, anchor, theta, tilt, pairs,
-                                   began, damping, rounds, rejections)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GuidedState, data, dynamics, excitation,
-                                   bursts, terminal_share, calm_rounds,
-                                   basis_chosen, chosen_terms, last_progress,
-                                   remodelled, time_limit, correction)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KnownError, along_path, of_path)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Correction, anchor, theta, known, pairs,
+                                   damping, rounds, rejections, last_gain)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(GuidedState, phase, data,
+                                                equations, excitation, bursts,
+                                                on_users_start, gains,
+                                                identified_again, time_limit,
+                                                synthesis, correction)
 
 nlohmann::json ToJson(const GuidedState& state) { return state; }
 
 GuidedState GuidedStateFromJson(const nlohmann::json& stored) {
   return stored.get<GuidedState>();
-}
-
-uint64_t Iteration::Seed(uint64_t use) const {
-  return DeriveSeed(ModelSeed(), 1 + progress.iteration, use);
-}
-
-uint64_t Iteration::ModelSeed() const {
-  constexpr uint64_t kStream = 0x67756964;
-  return DeriveSeed(options.seed, kStream);
-}
-
-int64_t Iteration::Spendable() const {
-  constexpr int64_t kAssessedEpisodes = 16;
-  const int64_t reserve = std::min(options.max_steps.value_or(0) / 4,
-                                   kAssessedEpisodes * (progress.horizon + 1));
-  return std::max<int64_t>(0, runner.steps_left() - reserve);
-}
-
-double Iteration::Thoroughness() const {
-  return std::max(0.2, LearnOptions().tolerance / options.tolerance);
-}
-
-absl::Status Iteration::Rebuild() const {
-  NLQ_ASSIGN_OR_RETURN(model, BuildModel(runner.description(), state.dynamics,
-                                         state.data, ModelSeed()));
-  return absl::OkStatus();
 }
 
 }  // namespace nlq

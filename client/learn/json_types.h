@@ -20,7 +20,8 @@ struct nlohmann::adl_serializer<std::optional<Value>> {
 
 namespace nlq {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Policy, basis, gains)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Memory, names, terms, update, start)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Policy, basis, gains, memory)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Estimate, mean, standard_error)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RolloutResult, costs, endings, steps, states,
                                    actions, step_costs, failure)

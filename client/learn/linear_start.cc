@@ -2,24 +2,25 @@
 
 #include <algorithm>
 
-#include "client/analyse/settling.h"
-#include "client/identify/dynamics.h"
+#include "client/analyse/stability.h"
+#include "client/identify/identify.h"
 #include "client/learn/comparison.h"
-#include "client/learn/excitation.h"
-#include "client/learn/first_gain.h"
+#include "client/learn/horizon.h"
+#include "client/learn/probe.h"
+#include "client/synthesise/lqg.h"
+#include "client/synthesise/synthesis.h"
+#include "client/synthesise/thresholds.h"
 #include "common/random.h"
 
 namespace nlq {
 namespace {
 
-enum Stream : uint64_t { kProbe = 100, kRefine, kCheck, kNear };
+enum Stream : uint64_t { kProbe = 100, kRefine, kCheck };
 
 // Noise is averaged until the gain moves by less than this share of itself, or
 // there are this many rows.
 constexpr double kSteadyGain = 0.02;
 constexpr Index kEnoughRows = 20'000;
-constexpr int kCheckEpisodes = 16;
-constexpr int kMaxFallbacks = 4;
 
 // Doubles the data until the LQR gain holds still.
 absl::Status Refine(EpisodeRunner& runner, std::span<const std::string> basis,
@@ -49,114 +50,78 @@ absl::Status Refine(EpisodeRunner& runner, std::span<const std::string> basis,
   return absl::OkStatus();
 }
 
-struct Trial {
-  int horizon;
-  int episodes;
-  int failures = 0;  // Episodes that end early or grow.
-  bool stable = true;
-};
-
-// Runs the policy for long enough to settle, as far as the budget allows.
-absl::StatusOr<Trial> TryOnPlant(EpisodeRunner& runner, const Policy& policy,
-                                 int horizon, uint64_t seed,
-                                 bool may_lengthen = true) {
-  const int episodes = static_cast<int>(
-      std::min<int64_t>(kCheckEpisodes, runner.Affordable(horizon) / 2));
-  Trial trial{horizon, episodes};
-  if (episodes == 0) return trial;
-  const std::vector<uint64_t> seeds = EpisodeSeeds(seed, 0, episodes);
+// Whether a few episodes, as long as the budget allows, keep the policy up.
+absl::StatusOr<bool> StaysUp(EpisodeRunner& runner, const Policy& policy,
+                             int horizon, uint64_t seed) {
+  constexpr int kEpisodes = 8;
+  if (runner.Affordable(horizon) < 2 * kEpisodes) return true;
+  Experiment tried{.horizon = horizon};
   NLQ_ASSIGN_OR_RETURN(
-      const RolloutResult result,
-      RunPolicy(runner, policy, seeds, horizon, /*record=*/true));
-  const Settling settling =
-      MeasureSettling(runner.description(), result, horizon);
-  trial.failures = episodes - settling.settled;
-  if (!settling.MostSettle() && settling.undecided > 0 && may_lengthen) {
-    // Slow decay and a limit cycle look alike, until they have had longer.
-    if (runner.Affordable(4 * horizon) >= kCheckEpisodes) {
-      return TryOnPlant(runner, policy, 4 * horizon, seed, false);
-    }
-    trial.failures -= settling.undecided;
-  }
-  trial.stable = 2 * trial.failures <= episodes &&
-                 std::ranges::count(result.endings, Ending::kDiverged) == 0;
-  return trial;
-}
-
-// The LQR gain of the tangent to a nonlinear fit, which is refitted on more
-// data for as long as that gain fails too.
-absl::Status FindFallback(EpisodeRunner& runner, uint64_t seed, Probe& probe,
-                          Trial trial, LinearStart& start) {
-  const Description& plant = runner.description();
-  const std::vector<std::string>& basis = start.k_lin.basis;
-  const int horizon = trial.horizon;
-  int fewest = trial.failures + 1;
-  std::optional<FittedDynamics> dynamics;
-  for (int round = 0; round < kMaxFallbacks && !trial.stable; ++round) {
-    NLQ_RETURN_IF_ERROR(Explore(runner, probe.bursts,
-                                std::min(probe.data.rows(), kEnoughRows),
-                                DeriveSeed(seed, kNear, round), probe.data));
-    dynamics = FitDynamics(plant, basis, probe.data, dynamics, seed);
-    const LinearFit tangent = Tangent(plant, *dynamics, probe.fit);
-    const absl::StatusOr<LqrSolution> solution = Regulate(tangent);
-    if (!solution.ok()) continue;
-    const Policy policy{basis, ToRows(LinearGains(tangent, *solution))};
-    NLQ_ASSIGN_OR_RETURN(
-        trial, TryOnPlant(runner, policy, horizon, DeriveSeed(seed, kCheck)));
-    if (trial.failures >= fewest && trial.episodes > 0) continue;
-    fewest = trial.failures;
-    start.fallback = policy;
-    start.action_curvature = ToRows(solution->curvature);
-  }
-  if (start.fallback && 2 * fewest <= kCheckEpisodes) return absl::OkStatus();
-  return WithLikelyCause(
-      Failure("K^lin is unstable on the plant, and under the LQR gain of a fit "
-              "near the setpoint most episodes don't settle either"),
-      plant, basis, probe.data);
+      tried.episodes,
+      RunPolicy(runner, policy, EpisodeSeeds(seed, 0, kEpisodes), horizon,
+                true));
+  return 2 * CountEndedEarly(tried.episodes) <= kEpisodes &&
+         StaysBounded(runner.description(), tried, horizon);
 }
 
 }  // namespace
 
+absl::StatusOr<Model> ModelOf(const Description& plant,
+                              std::span<const std::string> basis,
+                              const Dataset& data, uint64_t seed) {
+  const Equations plain = Identify(plant, basis, data, std::nullopt, seed);
+  return BuildModel(plant, Identify(plant, basis, data, plain, seed), data,
+                    seed);
+}
+
 absl::StatusOr<LinearStart> FindLinearStart(EpisodeRunner& runner,
                                             const LearnOptions& options) {
   const Description& plant = runner.description();
-  const std::vector<std::string> basis = options.basis.value_or(plant.basis);
+  PolicyClass form = ClassOf(options, plant);
+  form.most_memory = 0;
+  const std::vector<std::string>& basis = form.basis;
   const uint64_t seed = DeriveSeed(options.seed, kProbe);
   NLQ_ASSIGN_OR_RETURN(Probe probe,
                        ProbePlant(runner, basis, options.start, seed));
-  NLQ_ASSIGN_OR_RETURN(LqrSolution solution,
-                       FirstGain(runner, basis, seed, probe));
-  NLQ_RETURN_IF_ERROR(
-      Refine(runner, basis, DeriveSeed(seed, kRefine), probe, solution));
-
-  const int settling = SettlingSteps(solution.radius);
-  LinearStart start{.k_lin = {basis, ToRows(LinearGains(probe.fit, solution))},
-                    .action_curvature = ToRows(solution.curvature),
-                    .horizon = options.horizon.value_or(
-                        plant.horizon > 0 ? plant.horizon : settling)};
-  if (probe.data.lag.any()) {
-    start.notes.emplace_back(
-        "the action is delayed or lags, which K^lin leaves out");
+  NLQ_RETURN_IF_ERROR(ExpectControllable(probe));
+  absl::StatusOr<LqrSolution> solution = Regulate(probe.fit);
+  if (!solution.ok()) {
+    return Failure("the fit has no LQR gain; ", LikelyCause(plant, probe.data),
+                   ", or use --method guided");
   }
-  // K^lin won't be used, so a rig needn't be made to run it.
-  if (options.start && options.method != "lqr") return start;
+  NLQ_RETURN_IF_ERROR(
+      Refine(runner, basis, DeriveSeed(seed, kRefine), probe, *solution));
+
+  const int given = GivenHorizon(options, plant);
+  const int settling = SettlingSteps(solution->radius);
+  LinearStart start{.k_lin = {basis, ToRows(LinearGains(probe.fit, *solution))},
+                    .action_curvature = ToRows(solution->curvature),
+                    .horizon = given > 0 ? given : settling,
+                    .data = std::move(probe.data)};
+  // With lqr, the closing assessment is the test. With a start, K^lin won't be
+  // used, so a rig needn't be made to run it.
+  if (options.method == "lqr" || options.start) return start;
   // On a plant that is exactly linear, the Riccati equation is the proof.
-  if (probe.fit.exact && basis.empty() && !probe.data.lag.any() &&
+  if (probe.fit.exact && basis.empty() &&
       plant.action_limit == Bounds::Unlimited(plant.p())) {
     return start;
   }
   NLQ_ASSIGN_OR_RETURN(
-      Trial trial,
-      TryOnPlant(runner, start.k_lin,
-                 std::max(settling, std::min(start.horizon, 4 * settling)),
-                 DeriveSeed(seed, kCheck)));
-  if (trial.episodes == 0) {
-    start.notes.emplace_back(
-        "the budget left no steps to check K^lin on the plant");
-  }
-  if (!trial.stable) {
-    NLQ_RETURN_IF_ERROR(FindFallback(runner, seed, probe, trial, start));
-  }
+      const bool stays_up,
+      StaysUp(runner, start.k_lin, 2 * std::min(settling, LongHorizon(1)),
+              DeriveSeed(seed, kCheck)));
+  if (stays_up) return start;
+  NLQ_ASSIGN_OR_RETURN(const Model model,
+                       ModelOf(plant, basis, start.data, seed));
+  const Design design(
+      model,
+      {.horizon = start.horizon, .tolerance = kSynthesise.rough, .seed = seed});
+  start.fallback = FirstPolicy(design, form, probe.fit);
+  if (design.regulator)
+    start.action_curvature = ToRows(design.regulator->curvature);
+  start.notes.emplace_back(
+      "K^lin is unstable on the plant, so the start is from a nonlinear fit "
+      "near the setpoint");
   return start;
 }
 

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "client/learn/guided_state.h"
 #include "client/learn/linear_start.h"
 
 namespace nlq {
@@ -12,28 +13,41 @@ class Lqr : public Method {
   explicit Lqr(LearnOptions options) : options_(std::move(options)) {}
 
   absl::Status Advance(EpisodeRunner& runner, Progress& progress) override {
-    NLQ_ASSIGN_OR_RETURN(const LinearStart fit,
-                         FindLinearStart(runner, options_));
+    NLQ_ASSIGN_OR_RETURN(LinearStart fit, FindLinearStart(runner, options_));
     progress.horizon = fit.horizon;
     progress.start = options_.start.value_or(fit.k_lin);
     progress.iterate = progress.best = fit.k_lin;
-    progress.notes = fit.notes;
-    if (fit.fallback) {
-      progress.stop = Stop{.success = false,
-                           .reason =
-                               "K^lin is unstable on the plant itself; the "
-                               "other methods start from a fit near the "
-                               "setpoint instead"};
-    } else {
-      progress.stop = Stop{.reason = "solved the Riccati equation of the fit"};
+    progress.stop = Stop{"solved the Riccati equation of the fit, for K^lin"};
+    data_ = std::move(fit.data);
+    NLQ_ASSIGN_OR_RETURN(const Model* model, FittedModel(runner.description()));
+    if (model->equations.hidden) {
+      progress.notes.emplace_back(
+          "the plant has hidden states, such as dead time or a lag, which "
+          "K^lin leaves out; "
+          "--method guided makes up for them");
     }
     return absl::OkStatus();
   }
 
-  nlohmann::json Save() const override { return {}; }
-  void Load(const nlohmann::json& /*saved*/) override {}
+  // It stands in for the plant on the rare starts.
+  absl::StatusOr<const Model*> FittedModel(const Description& plant) override {
+    if (data_.rows() == 0) return nullptr;
+    if (!model_) {
+      NLQ_ASSIGN_OR_RETURN(
+          model_,
+          ModelOf(plant, ClassOf(options_, plant).basis, data_, options_.seed));
+    }
+    return &*model_;
+  }
+
+  nlohmann::json Save() const override { return ToJson({.data = data_}); }
+  void Load(const nlohmann::json& saved) override {
+    if (!saved.is_null()) data_ = GuidedStateFromJson(saved).data;
+  }
 
  private:
+  Dataset data_;
+  std::optional<Model> model_;
   LearnOptions options_;
 };
 

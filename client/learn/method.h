@@ -7,17 +7,21 @@
 #include <vector>
 
 #include "client/episode_runner.h"
-#include "client/statistics.h"
+#include "client/math/statistics.h"
+#include "client/verdict.h"
 #include "common/policy.h"
 #include "common/status.h"
 
 namespace nlq {
 
-// Why a run ended.
+struct Model;
+
+// Why a method ended.
 struct Stop {
-  bool success = true;             // False makes `learn` exit 1.
-  std::string reason;              // On failure, also what to try.
+  std::string reason;
   bool for_lack_of_steps = false;  // Then a larger budget can resume the run.
+  // As in a Verdict, if the best policy proves to hold.
+  std::optional<double> gap_bound;
 };
 
 // Recorded episodes of one policy, with no excitation added.
@@ -38,7 +42,9 @@ struct Progress {
   std::optional<Estimate> cost;    // The latest estimate.
   double cost_constant = 0;        // The part of a cost that no policy changes.
   std::vector<std::string> notes;  // Findings for the summary.
+  std::vector<std::string> policy_notes;  // Those that are true of `best` only.
   std::optional<Stop> stop;
+  std::optional<Verdict> verdict;  // Once the run has finished.
 };
 
 // A way to learn. With Progress, what Save returns is the whole state of a run:
@@ -50,6 +56,12 @@ class Method {
   // One iteration, which sets `progress.stop` if it is the last. After an error
   // the run goes on, if at all, from the state that was saved before the call.
   virtual absl::Status Advance(EpisodeRunner& runner, Progress& progress) = 0;
+
+  // Null if the method has none. It lasts until the next call of any function.
+  virtual absl::StatusOr<const Model*> FittedModel(
+      const Description& /*plant*/) {
+    return nullptr;
+  }
 
   // Stored as CBOR, so infinities and binary arrays survive.
   virtual nlohmann::json Save() const = 0;

@@ -1,7 +1,6 @@
 #include "client/learn/methods.h"
 
 #include "client/learn/descent.h"
-#include "client/learn/forecasts.h"
 #include "client/learn/guided.h"
 #include "client/learn/lqr.h"
 
@@ -11,13 +10,10 @@ std::span<const MethodEntry> AllMethods() {
   static const std::vector<std::string> kDescentFlags = {
       "--rollouts", "--radius", "--step-size", "--iterations"};
   static const std::vector<MethodEntry> kMethods = {
-      {"guided",
-       MakeGuidedMethod,
-       {"--tolerance", "--basis auto"},
-       AddGuidedForecasts},
+      {"guided", MakeGuidedMethod, {"--tolerance", "--basis auto", "--memory"}},
       {"two-point", MakeTwoPointMethod, kDescentFlags},
       {"paper", MakePaperMethod, kDescentFlags},
-      {.name = "lqr", .make = MakeLqrMethod, .may_fall_back = false},
+      {"lqr", MakeLqrMethod},
   };
   return kMethods;
 }

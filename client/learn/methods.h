@@ -5,7 +5,6 @@
 #include <string>
 #include <vector>
 
-#include "client/learn/assessment.h"
 #include "client/learn/method.h"
 #include "client/learn/options.h"
 
@@ -16,10 +15,6 @@ struct MethodEntry {
   std::unique_ptr<Method> (*make)(const LearnOptions&);
   // Those that it takes, of the flags that not every method does.
   std::vector<std::string> flags;
-  // For a method with a model, given what it saved last.
-  absl::Status (*add_forecasts)(const Description&, const nlohmann::json&,
-                                Assessment&) = nullptr;
-  bool may_fall_back = true;  // To the start, if that proves better.
 };
 
 // The first is the default.

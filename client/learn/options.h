@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "common/description.h"
 #include "common/policy.h"
 
 namespace nlq {
@@ -23,7 +24,10 @@ struct LearnOptions {
 
   // For `guided`.
   double tolerance = 1e-3;  // The aim, as a share of the best cost.
-  bool auto_basis = false;  // Pick the basis from the data.
+  bool auto_basis =
+      false;  // Pick the basis from the data, though the plant has one.
+  std::optional<int>
+      memory;  // The most states of memory, or unset for as many as pay.
 
   // For `paper` and `two-point`: J, r, eta and M.
   std::optional<int> rollouts;
@@ -31,5 +35,14 @@ struct LearnOptions {
   std::optional<double> step_size;
   std::optional<int> iterations;
 };
+
+// The terms of a policy's basis that don't use its memory.
+std::vector<std::string> OutputTerms(const Description& plant,
+                                     const Policy& policy);
+
+struct PolicyClass;
+
+// The controllers that the options leave a run to choose from.
+PolicyClass ClassOf(const LearnOptions& options, const Description& plant);
 
 }  // namespace nlq

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "client/analyse/arrival.h"
-#include "client/learn/basis_check.h"
+#include "client/identify/linear_fit.h"
 #include "common/random.h"
 
 namespace nlq {
@@ -97,7 +97,8 @@ absl::StatusOr<Recording> RunPilot(EpisodeRunner& runner, const Policy& start,
   if (std::ranges::min(pilot.episodes.endings) == Ending::kFailed) {
     return Failure("every episode failed: ", pilot.episodes.failure);
   }
-  NLQ_RETURN_IF_ERROR(ExpectFiniteBasis(plant, pilot));
+  NLQ_RETURN_IF_ERROR(ExpectFiniteBasis(plant, OutputTerms(plant, start),
+                                        StartsOf({pilot.episodes, horizon})));
   return pilot;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "client/math/interruption.h"
 #include "common/compute/pullback.h"
 #include "common/parallel.h"
 
@@ -16,6 +17,7 @@ RowFunction::RowFunction(Index inputs, GraphFunction function) {
 }
 
 Matrix RowFunction::operator()(const Matrix& inputs) const {
+  PollInterruption();
   Matrix outputs(inputs.rows(), outputs_);
   const int tiles = TileCount(static_cast<int>(inputs.rows()));
   const int parts = tape_.Work() * tiles < kWorthSharing ? 1 : CoreCount();

@@ -8,6 +8,8 @@
 #include <numeric>
 
 #include "client/math/graph_values.h"
+#include "client/math/interruption.h"
+#include "common/random.h"
 
 namespace nlq {
 namespace {
@@ -51,6 +53,18 @@ Vector ToVector(std::span<const double> values) {
   return Eigen::Map<const Vector>(values.data(), std::ssize(values));
 }
 
+Matrix Normals(Index rows, Index columns, uint64_t seed) {
+  Matrix values(rows, columns);
+  FillNormal(seed, {values.data(), static_cast<size_t>(values.size())});
+  return values;
+}
+
+Matrix Uniforms(Index rows, Index columns, uint64_t seed) {
+  Matrix values(rows, columns);
+  FillUniform(seed, {values.data(), static_cast<size_t>(values.size())});
+  return values;
+}
+
 std::vector<int> Range(Index count) {
   std::vector<int> range(count);
   std::iota(range.begin(), range.end(), 0);
@@ -62,6 +76,10 @@ std::vector<int> LargestFirst(const Vector& values) {
   std::ranges::stable_sort(order, std::greater(),
                            [&](int i) { return values[i]; });
   return order;
+}
+
+Matrix Pick(const Matrix& matrix, const std::vector<int>& rows) {
+  return matrix(rows, Eigen::indexing::all);
 }
 
 Matrix Beside(const Matrix& left, const Matrix& right) {
@@ -89,6 +107,7 @@ Vector ColumnRms(const Matrix& matrix) {
 }
 
 Matrix Product(const Matrix& a, const Matrix& b) {
+  PollInterruption();
   if (!IsLarge(a.rows(), a.cols(), b.cols())) return a * b;
   constexpr Index kDepth = 256;  // So that a tile of `a` stays in cache.
   Matrix product = Matrix::Zero(a.rows(), b.cols());
@@ -113,10 +132,17 @@ Matrix Gram(const Matrix& a) {
 }
 
 Matrix Solve(const Matrix& a, const Matrix& b) {
+  PollInterruption();
   return a.partialPivLu().solve(b);
 }
 
+Matrix LeastSquares(const Matrix& a, const Matrix& b) {
+  const Matrix root = InverseRoot(Gram(a), 1e-10);
+  return root * Matrix(root.transpose() * Matrix(a.transpose() * b));
+}
+
 double SpectralRadius(const Matrix& a) {
+  PollInterruption();
   if (a.size() == 0) return 0;
   if (!a.allFinite()) return std::numeric_limits<double>::infinity();
   // The solver walks along rows, which at a size like 256 share a cache set.

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <Eigen/Core>
+#include <cstdint>
 #include <span>
 #include <vector>
 
@@ -17,11 +18,17 @@ Matrix FromRows(std::span<const double> values, Index columns);
 std::vector<double> ToRows(const Matrix& matrix);
 Vector ToVector(std::span<const double> values);
 
+// Standard normal, and uniform on (-1, 1). More rows extend a single column.
+Matrix Normals(Index rows, Index columns, uint64_t seed);
+Matrix Uniforms(Index rows, Index columns, uint64_t seed);
+
 // The indices 0 to count - 1.
 std::vector<int> Range(Index count);
 // The indices of `values`, none of them NaN, from the largest value down.
 std::vector<int> LargestFirst(const Vector& values);
 
+// These rows of `matrix`.
+Matrix Pick(const Matrix& matrix, const std::vector<int>& rows);
 Matrix Beside(const Matrix& left, const Matrix& right);
 Matrix Above(const Matrix& top, const Matrix& bottom);
 // Each row of `rows`, less `origin`.
@@ -36,6 +43,9 @@ Matrix Gram(const Matrix& a);
 
 // The x with a x = b, for a square a. Not finite if a is singular.
 Matrix Solve(const Matrix& a, const Matrix& b);
+
+// The x that makes a x nearest to b, and is 0 in directions that `a` lacks.
+Matrix LeastSquares(const Matrix& a, const Matrix& b);
 
 // The largest modulus of an eigenvalue: 0 if `a` is empty, and infinite if it
 // isn't finite.

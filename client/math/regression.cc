@@ -222,7 +222,7 @@ bool Regression::exact() const {
   return (misfit_.array() <= bound.array()).all();
 }
 
-double Regression::Deviance() const {
+double Regression::Criterion() const {
   const auto contrasts = static_cast<double>(pairs_);
   const double levels = static_cast<double>(targets_.rows()) - contrasts;
   double deviance = 0;
@@ -232,13 +232,12 @@ double Regression::Deviance() const {
     deviance += levels * std::log(noise_[i] * noise_[i] + floor) +
                 contrasts * std::log(misfit_[i] * misfit_[i] + floor);
   }
-  return deviance;
+  return deviance + kStrongEvidence * static_cast<double>(
+                                          (coefficients_.array() != 0).count());
 }
 
-double Regression::Criterion() const {
-  return Deviance() +
-         kStrongEvidence *
-             static_cast<double>((coefficients_.array() != 0).count());
+double Regression::EvidenceOfShare(double share) const {
+  return share * static_cast<double>(targets_.rows()) / kStrongEvidence;
 }
 
 Matrix Regression::Evidence(const Matrix& candidates) const {

@@ -10,10 +10,11 @@ namespace nlq {
 // Sparse least squares for several targets, each of which keeps only the
 // columns that it needs. Columns may be redundant, and of any scale.
 //
-// Rows come as in an Arrangement. Each pair of twins is turned into a level
-// (their sum) and a contrast (their difference), and contrasts are weighted by
-// how much less noisy they prove to be. So noise that a seed replays, in the
-// plant or in its sensors, neither blurs nor biases the fit.
+// The first `pairs` rows share their noise with the next as many. Each pair is
+// turned into a level (their sum) and a contrast (their difference), and
+// contrasts are weighted by how much less noisy they prove to be. So noise that
+// a seed replays, in the plant or in its sensors, neither blurs nor biases the
+// fit.
 class Regression {
  public:
   // The first `plain` columns stay on weak evidence. The others are taken to be
@@ -30,13 +31,14 @@ class Regression {
   const Vector& misfit() const { return misfit_; }
   // Whether every misfit is down to rounding.
   bool exact() const;
-  // The lower, the better the fit; and the same with a charge for its size.
-  double Deviance() const;
+  // The deviance, with a charge for each coefficient: the lower, the better.
   double Criterion() const;
 
   // Candidates x targets: how far adding each candidate column would be past
   // the evidence that it needs. Above 1, it would stay.
   Matrix Evidence(const Matrix& candidates) const;
+  // The evidence of a column that explains this share of an error's variance.
+  double EvidenceOfShare(double share) const;
 
  private:
   struct Factor;

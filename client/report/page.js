@@ -6,7 +6,7 @@ function showSummary(run) {
   byId("summary").replaceChildren(
     ...run.summary.flatMap(([label, text]) => {
       const value = element("dd", text);
-      value.classList.toggle("failed", label === "stopped" && run.outcome !== "done");
+      value.classList.toggle("failed", label === "verdict" && ["untried", "fails"].includes(run.outcome));
       return [element("dt", label), value];
     }),
   );
@@ -74,7 +74,7 @@ function listRuns() {
       : ["", "", ""];
     return [label, run.plant, run.method, run.outcome, count(run.plantSteps), ...measured];
   });
-  const head = ["show", "plant", "method", "outcome", "plant steps", "cost", "ended early", "settling time"];
+  const head = ["show", "plant", "method", "verdict", "plant steps", "cost", "ended early", "settling time"];
   fillTable(byId("runs"), head, rows);
 }
 

@@ -166,9 +166,7 @@ json ToJson(const Run& run, int numbers) {
                {"plant", Text(plant.name)},
                {"method", Text(state.options.method)},
                {"command", Text(state.command, numbers)},
-               {"outcome", !state.finished          ? "unfinished"
-                           : progress.stop->success ? "done"
-                                                    : "failed"},
+               {"outcome", state.verdict().name()},
                {"plantSteps", state.plant_steps()},
                {"dt", plant.dt},
                {"curve", Curve(run.curve, numbers / 20)}};

@@ -1,6 +1,7 @@
 #include "client/run/request.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/numbers.h>
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
@@ -8,17 +9,28 @@
 #include <algorithm>
 #include <utility>
 
-#include "client/exact_text.h"
 #include "client/learn/methods.h"
-#include "client/on_basis.h"
 #include "client/policy_file.h"
+#include "client/synthesise/on_basis.h"
+#include "common/exact_text.h"
 #include "common/features.h"
 #include "common/limits.h"
+#include "common/lists.h"
 
 namespace nlq {
 namespace {
 
-constexpr char kAutoBasis[] = "auto";
+constexpr char kAuto[] = "auto";
+constexpr char kNone[] = "none";
+
+absl::StatusOr<std::optional<int>> ParseMemory(const std::string& text) {
+  if (text == kAuto) return std::nullopt;
+  int size = 0;
+  if (text == kNone || (absl::SimpleAtoi(text, &size) && size >= 0))
+    return size;
+  return BadInput("--memory: expected auto, none or a number of states, got '",
+                  text, "'");
+}
 
 std::vector<std::string> SplitBasis(const std::string& text) {
   std::vector<std::string> terms;
@@ -71,6 +83,9 @@ void LearnRequest::Declare(Flags flags) {
   flags.Add("--basis", &basis,
             "Replace the plant's basis with \"expr; expr\", or have guided "
             "pick one with auto");
+  flags.Add("--memory", &memory,
+            "guided: the most states that the controller may keep: auto "
+            "(default), none or a number");
   flags.Add("--horizon", &horizon, "Steps in an episode (default: the plant's)",
             positive);
   flags.Add("--tolerance", &tolerance,
@@ -93,7 +108,8 @@ absl::Status LearnRequest::Check(const std::string& method_name) const {
   NLQ_ASSIGN_OR_RETURN(const MethodEntry* entry, FindMethod(method_name));
   const std::pair<const char*, bool> given[] = {
       {"--tolerance", tolerance.has_value()},
-      {"--basis auto", basis == kAutoBasis},
+      {"--basis auto", basis == kAuto},
+      {"--memory", memory.has_value() && memory != kAuto && memory != kNone},
       {"--rollouts", rollouts.has_value()},
       {"--radius", radius.has_value()},
       {"--step-size", step_size.has_value()},
@@ -108,6 +124,7 @@ absl::Status LearnRequest::Check(const std::string& method_name) const {
     return BadInput(flag, " has no meaning for --method ", method_name,
                     "; it is for ", absl::StrJoin(takers, " and "));
   }
+  if (memory) NLQ_RETURN_IF_ERROR(ParseMemory(*memory).status());
   if (horizon > kMaxHorizon) {
     return BadInput("--horizon: expected at most ", kMaxHorizon, ", got ",
                     *horizon);
@@ -141,7 +158,8 @@ absl::StatusOr<LearnOptions> LearnRequest::Apply(
     NLQ_RETURN_IF_ERROR(
         ExpectRecordable(plant, options.horizon.value_or(plant.horizon)));
   }
-  if (basis) options.auto_basis = basis == kAutoBasis;
+  if (memory) options.memory = *ParseMemory(*memory);
+  if (basis) options.auto_basis = basis == kAuto;
   if (basis && !options.auto_basis) {
     options.basis = SplitBasis(*basis);
     NLQ_RETURN_IF_ERROR(Within(
@@ -150,12 +168,23 @@ absl::StatusOr<LearnOptions> LearnRequest::Apply(
   }
   if (start) {
     NLQ_ASSIGN_OR_RETURN(options.start, ReadPolicyFor(*start, plant));
-    if (options.basis && options.basis != options.start->basis) {
+    const int has = options.start->memory.size();
+    if (has > options.memory.value_or(has)) {
+      return BadInput("the policy of --start has ", has,
+                      " states of memory, which --memory forbids");
+    }
+    const std::vector<std::string> own = OutputTerms(plant, *options.start);
+    if (options.basis && options.basis != own) {
+      std::vector<std::string> terms = options.start->basis;
+      std::erase_if(terms, [&](const std::string& term) {
+        return std::ranges::count(own, term) > 0;
+      });
+      terms = Join(terms, *options.basis);
       NLQ_RETURN_IF_ERROR(
-          ExpectNoTermDropped(*options.start, *options.basis, plant.n()));
-      options.start = OnBasis(*options.start, *options.basis, plant.n());
-    } else if (options.start->basis != plant.basis) {
-      options.basis = options.start->basis;
+          ExpectNoTermDropped(*options.start, terms, plant.n()));
+      options.start = OnBasis(*options.start, terms, plant.n());
+    } else if (own != plant.basis) {
+      options.basis = own;
     }
   }
   return options;
@@ -178,6 +207,7 @@ std::vector<std::string> LearnRequest::Words(
   add("--max-steps", max_steps);
   add("--start", start);
   add("--basis", basis);
+  add("--memory", memory);
   add("--horizon", horizon);
   add("--tolerance", tolerance);
   add("--rollouts", rollouts);

@@ -18,6 +18,7 @@ struct LearnRequest {
   std::optional<int64_t> max_steps;
   std::optional<std::string> start;
   std::optional<std::string> basis;
+  std::optional<std::string> memory;
   std::optional<int> horizon;
   std::optional<double> tolerance;
   std::optional<int> rollouts;

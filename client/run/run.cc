@@ -2,23 +2,45 @@
 
 #include <nlohmann/json.hpp>
 
-#include "client/learn/basis_check.h"
+#include "client/identify/linear_fit.h"
+#include "client/learn/excitation.h"
 #include "client/learn/methods.h"
+#include "client/math/interruption.h"
 #include "client/run/history.h"
+#include "common/random.h"
 
 namespace nlq {
 namespace {
 
-Stop OutOfBudget(const Progress& progress, const absl::Status& cause) {
-  if (progress.best) {
-    return {.reason = "reached --max-steps", .for_lack_of_steps = true};
+void StopForLackOfSteps(const absl::Status& cause, RunState& state) {
+  Progress& progress = state.progress;
+  if (!progress.best && state.options.start) {
+    progress.start = progress.iterate = progress.best = state.options.start;
+    progress.horizon = state.options.horizon.value_or(state.plant.horizon);
   }
-  return {.success = false,
-          .reason = absl::StrCat("--max-steps was spent before there was a "
-                                 "stable policy (",
-                                 cause.message(),
-                                 "); raise it, or give a policy with --start"),
-          .for_lack_of_steps = true};
+  progress.stop = Stop{
+      .reason = progress.best
+                    ? "reached --max-steps"
+                    : absl::StrCat(
+                          "--max-steps was spent before there was a policy (",
+                          cause.message(),
+                          "); raise it, or give a policy with --start"),
+      .for_lack_of_steps = true};
+}
+
+// Before a start acts on the plant with terms that it has never had.
+absl::Status TryBasisAtStarts(EpisodeRunner& runner,
+                              const LearnOptions& options) {
+  const auto draws = static_cast<int>(std::min<int64_t>(
+      runner.description().replayable ? 8 : 1, runner.steps_left()));
+  const std::vector<std::string> terms =
+      OutputTerms(runner.description(), *options.start);
+  if (draws == 0 || terms.empty()) return absl::OkStatus();
+  NLQ_ASSIGN_OR_RETURN(
+      const Matrix starts,
+      DrawStarts(runner,
+                 EpisodeSeeds(DeriveSeed(options.seed, 0x62617369), 0, draws)));
+  return ExpectFiniteBasis(runner.description(), terms, starts);
 }
 
 Bookmark Here(const RunState& state) {
@@ -27,24 +49,21 @@ Bookmark Here(const RunState& state) {
 }
 
 // The closing assessment is the last iteration, so it too can be resumed.
-absl::Status Finish(const MethodEntry& entry, EpisodeRunner& runner,
-                    RunState& state) {
+absl::Status Finish(Method& method, EpisodeRunner& runner, RunState& state) {
   Progress& progress = state.progress;
-  if (progress.best) {
-    NLQ_ASSIGN_OR_RETURN(
-        state.assessment,
-        Assess(runner, state.options.seed, progress, entry.may_fall_back));
-    if (!state.assessment && !state.bookmark) state.bookmark = Here(state);
+  const Bookmark before = Here(state);
+  if (progress.best && progress.horizon > 0) {
+    NLQ_ASSIGN_OR_RETURN(const Model* model, method.FittedModel(state.plant));
+    NLQ_ASSIGN_OR_RETURN(state.assessment,
+                         Assess(runner, state.options, model, progress));
+  } else {
+    progress.verdict = {progress.best ? Verdict::kUntried : Verdict::kFails,
+                        progress.stop->reason};
   }
-  if (state.assessment && entry.add_forecasts != nullptr &&
-      !state.method.empty()) {
-    NLQ_RETURN_IF_ERROR(entry.add_forecasts(
-        state.plant, nlohmann::json::from_cbor(state.method),
-        *state.assessment));
-    if (const auto cost = state.assessment->result.SharpCost()) {
-      progress.cost = cost;
-    }
-  }
+  const bool cut_short =
+      !state.assessment || progress.verdict->status == Verdict::kUntried;
+  if (cut_short && state.options.max_steps && !state.bookmark)
+    state.bookmark = before;
   if (!state.bookmark) state.method.clear();
   state.finished = true;
   return absl::OkStatus();
@@ -54,17 +73,20 @@ absl::Status Advance(Method& method, EpisodeRunner& runner, RunState& state) {
   const LearnOptions& options = state.options;
   if (!state.progress.start && options.start && options.basis &&
       !options.basis->empty()) {
-    NLQ_RETURN_IF_ERROR(TryBasisAtStarts(runner, *options.start, options.seed));
+    NLQ_RETURN_IF_ERROR(TryBasisAtStarts(runner, options));
   }
   Progress advanced = state.progress;
   const absl::Status status = method.Advance(runner, advanced);
   if (absl::IsOutOfRange(status)) {
-    advanced = state.progress;
-    advanced.stop = OutOfBudget(advanced, status);
-  } else {
-    NLQ_RETURN_IF_ERROR(status);
-    ++advanced.iteration;
+    state.bookmark = Here(state);
+    StopForLackOfSteps(status, state);
+    // It may have got some way, which a resumed run wouldn't know of.
+    if (!state.method.empty())
+      method.Load(nlohmann::json::from_cbor(state.method));
+    return absl::OkStatus();
   }
+  NLQ_RETURN_IF_ERROR(status);
+  ++advanced.iteration;
   if (advanced.stop && advanced.stop->for_lack_of_steps) {
     state.bookmark = Here(state);
   } else {
@@ -76,7 +98,11 @@ absl::Status Advance(Method& method, EpisodeRunner& runner, RunState& state) {
 
 std::string ResultLine(const RunState& state) {
   const Progress& progress = state.progress;
-  return progress.best ? HistoryLine(state, *progress.best, progress.cost) : "";
+  // Until the end, the latest estimate may be of another policy, or a model's.
+  return progress.best
+             ? HistoryLine(state, *progress.best,
+                           state.assessment ? progress.cost : std::nullopt)
+             : "";
 }
 
 // The history's lines for the iteration that led from `before` to `state`.
@@ -133,18 +159,27 @@ absl::Status Learn(Plant& plant, RunDirectory& directory, RunState& state,
   }
   state.pause.clear();
   NLQ_RETURN_IF_ERROR(directory.Rewind(state));
+  Cancelled cancelled;
   EpisodeRunner runner(
       plant,
       state.options.max_steps.value_or(EpisodeRunner::kNoBudget) -
           state.cut_steps,
-      [&] { return !observer.meanwhile(runner.steps() + state.cut_steps); });
+      [&] { return cancelled(); });
+  cancelled = [&] {
+    return !observer.meanwhile(runner.steps() + state.cut_steps);
+  };
   runner.set_steps(state.kept_steps);
   while (!state.finished) {
     RunState next = state;
     absl::Status status = absl::CancelledError();
     if (observer.before_iteration(state)) {
-      status = state.progress.stop ? Finish(*entry, runner, next)
-                                   : Advance(*method, runner, next);
+      const InterruptionScope scope(cancelled);
+      try {
+        status = state.progress.stop ? Finish(*method, runner, next)
+                                     : Advance(*method, runner, next);
+      } catch (const Interruption&) {
+        status = absl::CancelledError();
+      }
     }
     if (!status.ok()) return Pause(directory, runner, status, state);
     next.kept_steps = runner.steps();

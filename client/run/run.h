@@ -11,7 +11,7 @@ namespace nlq {
 // Follows a run. Either function can end it with kCancelled by returning false.
 struct RunObserver {
   std::function<bool(const RunState&)> before_iteration;
-  // Polled from any thread while episodes run.
+  // Polled from any thread during an iteration.
   std::function<bool(int64_t plant_steps)> meanwhile;
 };
 

@@ -110,9 +110,9 @@ absl::Status RunDirectory::WriteCheckpoint(const RunState& state) {
 
 absl::Status RunDirectory::WritePolicy(const RunState& state) {
   if (!state.progress.best) return absl::OkStatus();
-  return Replace(
-      kPolicyFile,
-      FormatPolicyFile(state.plant, *state.progress.best, state.plant_steps()));
+  return Replace(kPolicyFile,
+                 FormatPolicyFile(state.plant, *state.progress.best,
+                                  state.plant_steps(), state.verdict()));
 }
 
 absl::Status RunDirectory::Replace(const char* name, std::string_view content) {

@@ -5,28 +5,39 @@
 #include <algorithm>
 
 #include "client/learn/json_types.h"
+#include "client/run/migration.h"
 
 namespace nlq {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LearnOptions, method, seed, max_steps, start,
-                                   basis, horizon, tolerance, auto_basis,
-                                   rollouts, radius, step_size, iterations)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(LearnOptions, memory, method,
+                                                seed, max_steps, start, basis,
+                                                horizon, tolerance, auto_basis,
+                                                rollouts, radius, step_size,
+                                                iterations)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Bounds, min, max)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Description, plant_id, name, states, actions,
                                    basis, horizon, dt, setpoint, trim,
                                    action_limit, state_limit, replayable,
                                    max_episodes, accepts_starts, has_rollout)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Stop, success, reason)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Progress, iteration, horizon, start, iterate,
-                                   best, cost, cost_constant, notes, stop)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Settling, episodes, settled, undecided,
-                                   doubtful, offset)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Stop, reason, gap_bound)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Verdict, status, reason, gap_bound)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Progress, iteration, horizon,
+                                                start, iterate, best, cost,
+                                                cost_constant, notes,
+                                                policy_notes, stop, verdict)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Stability, episodes, lost, bounded)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FinalError, output, typical, worst,
+                                   left_alone)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Extremes, episodes, on_model, worst_tenth,
+                                   final_errors)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Forecast, of_episodes, of_draws)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Trial, episodes, recording,
                                                 forecast)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Bookmark, progress, iterates, history_bytes,
                                    kept_steps)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Assessment, start, result, settling)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Assessment, start, result,
+                                                stability, stability_on_model,
+                                                extremes)
 // The method's bytes are stored beside the rest, as one binary value.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RunState, command, options,
                                                 plant, progress, iterates,
@@ -40,7 +51,7 @@ using nlohmann::json;
 
 // Raise it whenever a stored field, or a method's state, changes its meaning.
 // A new field needs only a default.
-constexpr int kFormat = 1;
+constexpr int kFormat = 2;
 constexpr char kDamaged[] = "damaged, or not a checkpoint";
 
 uint64_t Checksum(const std::vector<uint8_t>& run,
@@ -51,6 +62,14 @@ uint64_t Checksum(const std::vector<uint8_t>& run,
 }
 
 }  // namespace
+
+Verdict RunState::verdict() const {
+  if (finished) return progress.verdict.value();
+  const std::string why = pause.empty() ? "the run hasn't finished" : pause;
+  if (!progress.best) return {Verdict::kFails, why};
+  return {Verdict::kUntried,
+          why + ", so the policy hasn't been assessed on the plant"};
+}
 
 int64_t LeastUsefulBudget(const RunState& state) {
   const bool repeats = state.bookmark && state.progress.best;
@@ -83,17 +102,21 @@ std::vector<uint8_t> EncodeCheckpoint(const RunState& state) {
 absl::StatusOr<RunState> DecodeCheckpoint(const std::string& bytes) {
   try {
     const json stored = json::from_cbor(bytes);
-    if (const int format = stored.at("format"); format != kFormat) {
+    if (const int format = stored.at("format");
+        format < 1 || format > kFormat) {
       return BadInput("format ", format,
                       " needs another release of nlq; this "
-                      "one reads format ",
+                      "one reads up to format ",
                       kFormat);
     }
     const std::vector<uint8_t>& run = stored.at("run").get_binary();
     const std::vector<uint8_t>& method = stored.at("method").get_binary();
     if (stored.at("crc32") != Checksum(run, method)) return BadInput(kDamaged);
-    auto state = json::from_cbor(run).get<RunState>();
-    state.method = method;
+    json fields = json::from_cbor(run);
+    std::vector<uint8_t> of_method = method;
+    if (stored.at("format") == 1) MigrateFromFormat1(fields, of_method);
+    auto state = fields.get<RunState>();
+    state.method = std::move(of_method);
     return state;
   } catch (const json::exception&) {
     return BadInput(kDamaged);

@@ -42,6 +42,8 @@ struct RunState {
   std::optional<Bookmark> bookmark;  // `method` then stays as it was there.
 
   int64_t plant_steps() const { return kept_steps + cut_steps; }
+  // As the run stands, finished or not.
+  Verdict verdict() const;
 };
 
 // The least budget with which going back to the bookmark gets further than the

@@ -7,6 +7,8 @@
 #include <cmath>
 
 #include "client/learn/comparison.h"
+#include "client/learn/evidence.h"
+#include "common/lists.h"
 
 namespace nlq {
 namespace {
@@ -57,58 +59,81 @@ std::string Gain(const Assessment& assessment, const Progress& progress) {
       mean < 0 ? " higher" : " lower", " cost on the same seeds");
 }
 
-std::string Offset(const std::vector<double>& offset,
-                   const Description& plant) {
-  constexpr size_t kMostNamed = 6;
+std::string Where(bool on_model) { return on_model ? " on the model" : ""; }
+
+std::string Lost(const Assessment& assessment) {
+  const Stability& stability = assessment.stability;
+  const RolloutResult& real = assessment.result.episodes;
+  return absl::StrCat(
+      WithCommas(stability.lost), " of ", WithCommas(stability.episodes),
+      assessment.stability_on_model
+          ? absl::StrCat(" on the model, and ", CountEndedEarly(real), " of ",
+                         real.episodes(),
+                         " on the plant, which bore the model out")
+          : absl::StrCat(", so at most ", Percent(stability.LostBound(1)),
+                         " with 95% confidence"));
+}
+
+std::string FinalErrors(const Extremes& extremes, const Description& plant) {
+  constexpr size_t kMostNamed = 12;
+  std::vector<FinalError> errors = extremes.final_errors;
+  if (errors.size() > kMostNamed) {
+    std::ranges::stable_sort(errors, std::greater(), &FinalError::worst);
+    errors.resize(kMostNamed);
+  }
   std::vector<std::string> parts;
-  for (size_t i = 0; i < offset.size(); ++i) {
-    if (offset[i] == 0) continue;
-    parts.push_back(absl::StrFormat("%s %+.3g", plant.states[i], offset[i]));
+  for (const FinalError& error : errors) {
+    parts.push_back(absl::StrFormat("%s %.2g (worst %.2g)",
+                                    plant.states[error.output], error.typical,
+                                    error.worst));
   }
-  if (const size_t count = parts.size(); count > kMostNamed) {
-    parts.resize(kMostNamed);
-    parts.push_back(absl::StrCat("and ", count - kMostNamed, " more"));
+  if (const size_t more = extremes.final_errors.size() - errors.size();
+      more > 0) {
+    parts.push_back(absl::StrCat("and ", more, " with less"));
   }
-  return parts.empty() ? "none measurable" : absl::StrJoin(parts, ", ");
+  return absl::StrCat(absl::StrJoin(parts, ", "), "; typical of ",
+                      extremes.episodes, " episodes", Where(extremes.on_model));
 }
 
 }  // namespace
 
 std::vector<SummaryLine> Summarise(const RunState& state) {
   const Progress& progress = state.progress;
+  const Verdict verdict = state.verdict();
   std::vector<SummaryLine> lines = {
-      {"method", state.options.method},
-      {"stopped", state.finished        ? progress.stop->reason
-                  : state.pause.empty() ? "not yet, or it was killed"
-                                        : state.pause}};
+      {"verdict", absl::StrCat(verdict.name(), ": ", verdict.reason)},
+      {"method", state.options.method}};
+  if (state.finished && progress.best)
+    lines.push_back({"stopped", progress.stop->reason});
+  std::vector<std::string> notes = Join(progress.policy_notes, progress.notes);
   if (state.assessment) {
-    const Settling& settling = state.assessment->settling;
-    lines.push_back({"cost", Cost(state.assessment->result)});
-    lines.push_back({"gain over start", Gain(*state.assessment, progress)});
-    lines.push_back(
-        {"episodes that settle",
-         absl::StrFormat("%.0f%% of %d%s", 100 * settling.share(),
-                         settling.episodes,
-                         settling.undecided > 0
-                             ? "; others neither decay nor grow measurably"
-                             : "")});
-    if (!settling.offset.empty()) {
+    const Assessment& assessment = *state.assessment;
+    const Extremes& extremes = assessment.extremes;
+    lines.push_back({"cost", Cost(assessment.result)});
+    if (extremes.episodes > 0) {
       lines.push_back(
-          {"steady-state offset", Offset(settling.offset, state.plant)});
+          {"worst tenth", absl::StrFormat("%.4g%s", extremes.worst_tenth,
+                                          Where(extremes.on_model))});
+    }
+    if (progress.best == progress.start ||
+        assessment.start.episodes.episodes() > 0) {
+      lines.push_back({"gain over start", Gain(assessment, progress)});
+    }
+    lines.push_back({"episodes lost", Lost(assessment)});
+    if (!extremes.final_errors.empty()) {
+      lines.push_back({"final error", FinalErrors(extremes, state.plant)});
+    }
+    for (const FinalError& error : extremes.final_errors) {
+      if (!error.left_alone) continue;
+      notes.push_back(
+          absl::StrCat(state.plant.states[error.output],
+                       " isn't regulated: it ends about where it starts"));
     }
   } else if (progress.best) {
-    if (progress.cost) {
-      lines.push_back(
-          {"cost", WithError(*progress.cost) + " (the latest estimate)"});
-    }
-    lines.push_back({"episodes that settle",
-                     state.finished ? "not measured, for lack of steps"
-                                    : "not measured yet"});
+    lines.push_back({"cost", "not measured on the plant"});
   }
   lines.push_back({"plant steps", WithCommas(state.plant_steps())});
-  for (const std::string& note : progress.notes) {
-    lines.push_back({"note", note});
-  }
+  for (const std::string& note : notes) lines.push_back({"note", note});
   if (state.bookmark) {
     lines.push_back(
         {"note", "to go on, add --resume and a larger --max-steps"});

@@ -4,47 +4,45 @@
 
 #include "client/identify/terms.h"
 #include "client/math/graph_values.h"
-#include "client/on_basis.h"
+#include "client/synthesise/landscape.h"
+#include "client/synthesise/on_basis.h"
+#include "client/synthesise/thresholds.h"
 
 namespace nlq {
 namespace {
-
-constexpr Index kCandidates = 300;
-constexpr Index kEpisodes = 4096;
-// A term joins others in one proposal if it gains this share of what the first
-// does, and the basis only if it gains this many tolerances.
-constexpr double kCompany = 0.3;
-constexpr double kWorthwhile = 0.1;
 
 // Whether the term is a function of the states alone.
 bool IsOfStates(const Description& plant, const Term& term) {
   Graph graph;
   const Nodes x = graph.Inputs(0, plant.n());
   const Nodes u = graph.Inputs(1, plant.p());
-  Nodes z = x;
-  z.insert(z.end(), u.begin(), u.end());
   const std::vector<bool> needed =
-      graph.Needed(AddTerms(plant, {term}, z, graph));
+      graph.Needed(AddTerms(plant, {term}, Join(x, u), graph));
   return std::ranges::none_of(u, [&](Node action) { return needed[action]; });
 }
 
-// Only terms that vanish at the setpoint, so that the policy still rests there.
-std::vector<std::string> Candidates(const Model& model, uint64_t seed) {
+// The model's own terms, common shapes, and for a gain schedule the memory
+// times each factor of those. Only terms that vanish at the setpoint, so that
+// the policy still rests there.
+std::vector<std::string> Candidates(const Design& design,
+                                    const Policy& policy) {
+  const Model& model = *design.model;
   const Description& plant = model.plant;
-  const Expansion& fit = model.dynamics.change;
-  Terms terms;
-  for (const Term& term : fit.picked) {
-    if (IsOfStates(plant, term)) terms.push_back(term);
-  }
-  Terms in_use;
-  for (const Term& term : fit.plain) {
-    if (IsOfStates(plant, term)) in_use.push_back(term);
-  }
-  const Matrix range = Beside(fit.low, fit.high).topRows(plant.n()).transpose();
-  for (Term& term :
-       CandidateTerms(plant, {}, range, in_use, kCandidates, seed)) {
-    terms.push_back(std::move(term));
-  }
+  const auto of_outputs = [&](Terms terms) {
+    std::erase_if(terms,
+                  [&](const Term& term) { return !IsOfStates(plant, term); });
+    return terms;
+  };
+  const Expansion& fit = model.equations.measured.change;
+  const TrustedRange& range =
+      model.equations.hidden ? model.equations.hidden->range : fit.range;
+  const Terms own = of_outputs(model.terms());
+  const Terms terms = Join(
+      own, CandidateTerms(
+               plant, {},
+               Beside(range.low, range.high).topRows(plant.n()).transpose(),
+               Join(of_outputs(fit.plain), own),
+               policy.memory.size() > 0 ? 60 : 300, design.seed));
   const Matrix at_rest =
       RowFunction(plant.n(), [&](Graph& graph, const Nodes& x) {
         return AddTerms(plant, terms, x, graph);
@@ -53,23 +51,32 @@ std::vector<std::string> Candidates(const Model& model, uint64_t seed) {
   for (Index k = 0; k < at_rest.size(); ++k) {
     if (at_rest(k) == 0) candidates.push_back(ToExpression(terms[k]));
   }
+  for (const std::string& output :
+       Slice(DeviationExpressions(plant), 0, plant.n())) {
+    if (std::ranges::none_of(model.terms(), [&](const Term& term) {
+          return term.size() > 1 && std::ranges::count(term, output) > 0;
+        })) {
+      continue;
+    }
+    for (const std::string& name : policy.memory.names) {
+      candidates.push_back(absl::StrCat(output, "*", name));
+    }
+  }
   return candidates;
 }
 
 }  // namespace
 
-std::vector<std::string> ProposeBasisTerms(const Model& model,
-                                           const Policy& policy,
-                                           const PlanningTask& task) {
-  const Description& plant = model.plant;
+TermProposal ProposeBasisTerms(const Design& design, const Policy& policy,
+                               Index room) {
+  const Description& plant = design.model->plant;
   std::vector<std::string> basis = policy.basis;
-  for (std::string& term : Candidates(model, task.seed)) {
+  for (std::string& term : Candidates(design, policy)) {
     if (std::ranges::count(basis, term) == 0) basis.push_back(std::move(term));
   }
   const Policy wide = OnBasis(policy, basis, plant.n());
-  const Landscape landscape(model, wide, {task.horizon, task.seed});
-  const Vector gradient =
-      landscape.GradientInGains(landscape.Sample(kEpisodes));
+  const Landscape landscape(design, wide, {.tunes_memory = false});
+  const Vector gradient = landscape.GradientInGains(design.Sample(wide, 4096));
   Matrix moments = landscape.moments();
   const Vector sizes = moments.diagonal();
   Matrix slopes = gradient.reshaped(moments.rows(), plant.p()) *
@@ -84,22 +91,23 @@ std::vector<std::string> ProposeBasisTerms(const Model& model,
   const Index have = plant.n() + std::ssize(policy.basis);
   for (Index k = 0; k < have; ++k) take(k);
 
-  std::vector<std::string> chosen;
-  double bar = kWorthwhile * task.tolerance;
-  const Index room = std::max(4, plant.n() / 2) - std::ssize(policy.basis);
-  while (std::ssize(chosen) < std::min<Index>(room, 1 + plant.n() / 4)) {
+  TermProposal proposal;
+  double bar = kSynthesise.worthwhile_term * design.tolerance;
+  while (std::ssize(proposal.terms) <= (plant.n() + policy.memory.size()) / 4) {
     const Eigen::ArrayXd fresh = moments.diagonal();
     const Vector gains = (fresh > 1e-5 * sizes.array())
                              .select(slopes.rowwise().squaredNorm().array() /
                                          fresh / (4 * landscape.unit()),
                                      0);
     Index best = 0;
-    if (!(gains.maxCoeff(&best) > bar)) break;
-    bar = std::max(bar, kCompany * gains[best]);
-    chosen.push_back(basis[best - plant.n()]);
+    proposal.promise = std::max(proposal.promise, gains.maxCoeff(&best));
+    if (!(gains[best] > bar) || std::ssize(proposal.terms) >= room) break;
+    // Lesser terms wait, since the better ones change what they would gain.
+    bar = std::max(bar, gains[best] / 3);
+    proposal.terms.push_back(basis[best - plant.n()]);
     take(best);
   }
-  return chosen;
+  return proposal;
 }
 
 }  // namespace nlq

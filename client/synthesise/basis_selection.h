@@ -3,14 +3,19 @@
 #include <string>
 #include <vector>
 
-#include "client/synthesise/policy_optimisation.h"
+#include "client/synthesise/design.h"
 
 namespace nlq {
 
-// A few terms that would lower the model's cost most if `policy` had them too,
-// best first. Empty once there are enough, or no more are worth having.
-std::vector<std::string> ProposeBasisTerms(const Model& model,
-                                           const Policy& policy,
-                                           const PlanningTask& task);
+struct TermProposal {
+  // A few that would lower the model's cost most, best first. Empty if there is
+  // no room, or none is worth having.
+  std::vector<std::string> terms;
+  double promise = 0;  // The share of the cost that the best of all would gain.
+};
+
+// For `policy`, which has room for `room` more.
+TermProposal ProposeBasisTerms(const Design& design, const Policy& policy,
+                               Index room);
 
 }  // namespace nlq

@@ -4,16 +4,14 @@
 #include <cmath>
 
 #include "client/math/minimise.h"
+#include "client/synthesise/thresholds.h"
 #include "common/compute/tiles.h"
 
 namespace nlq {
 namespace {
 
 constexpr Index kFirstEpisodes = 1024;
-constexpr Index kMaxEpisodes = 65'536;
-// In arithmetic operations: for one pass over the sample, and for all passes.
-constexpr double kPassWork = 1.5e9;
-constexpr double kPassesOfWork = 5;
+constexpr double kPassesOfWork = 5;  // Over the largest sample.
 constexpr int kMaxPasses = 12;
 constexpr int kMaxCalls = 30;
 constexpr double kMaxCaution = 20;
@@ -46,11 +44,12 @@ Digest Summarise(const Scenarios& all, const Vector& losses, Index count) {
                       static_cast<double>(losses.size()));
   }
   if (rows.empty()) return {all, {}};
-  return {{Pick(all.starts, rows), all.seed}, ToVector(weights)};
+  return {{Pick(all.starts, rows), all.seed, all.noise_scale},
+          ToVector(weights)};
 }
 
 // Each pass takes the gradient over the whole sample once. It then minimises
-// over a digest, tilted to have that same gradient.
+// over a digest, corrected to have that same gradient.
 class Search {
  public:
   Search(const Landscape& landscape, const DescentProblem& problem)
@@ -58,8 +57,9 @@ class Search {
     const auto features = static_cast<double>(landscape.moments().rows());
     digest_size_ = WholeTiles(std::max(128.0, 3 * features));
     const double affordable = std::max(
-        {kPassWork / landscape.simulator().Work(), 80 * features, 512.0});
-    most_ = std::min(kMaxEpisodes, WholeTiles(affordable));
+        {kSynthesise.pass_work / landscape.simulator().Work(landscape.anchor()),
+         80 * features, 512.0});
+    most_ = std::min(kSynthesise.most_episodes, WholeTiles(affordable));
     episodes_left_ = kPassesOfWork * affordable;
     Resample(std::min(kFirstEpisodes, most_));
   }
@@ -70,13 +70,14 @@ class Search {
          ++pass) {
       // A step that is mostly sampling error would only have to be undone.
       const bool blurred =
-          here_.gradient.squaredNorm() + problem_.tilt.squaredNorm() <
+          here_.gradient.squaredNorm() + problem_.correction.squaredNorm() <
           30 * here_.sampling_gap;
       if (blurred && Enlarge()) continue;
       if (!Improve() && !Enlarge()) break;
     }
     return {.theta = theta_,
             .gain = gain_,
+            .remaining = here_.sampling_gap + promised_,
             .cost = here_.cost,
             .spread = here_.sampling_gap * static_cast<double>(size()),
             .runaways = here_.runaways};
@@ -100,7 +101,7 @@ class Search {
   double Aim() const { return std::max(problem_.tolerance, gain_ / 30); }
 
   double Added(const Vector& theta) const {
-    return problem_.tilt.dot(theta) +
+    return problem_.correction.dot(theta) +
            problem_.damping * (theta - problem_.from).squaredNorm();
   }
 
@@ -108,15 +109,16 @@ class Search {
     const Digest digest = Summarise(sample_, here_.losses, digest_size_);
     const Evaluation base = Evaluate(theta_, digest.scenarios, digest.weights);
     // With runaways the gradient is mostly theirs, and the digest has them all.
-    const Vector tilt = here_.runaways > 0
-                            ? Vector::Zero(theta_.size())
-                            : Vector(here_.gradient - base.gradient);
+    const Vector offset = here_.runaways > 0
+                              ? Vector::Zero(theta_.size())
+                              : Vector(here_.gradient - base.gradient);
     const auto point = [&](const Vector& theta, const Evaluation& at) {
       const Vector step = theta - theta_;
       return Point{theta,
-                   at.value - base.value + tilt.dot(step) + Added(theta) -
+                   at.value - base.value + offset.dot(step) + Added(theta) -
                        Added(theta_) + caution_ * step.squaredNorm(),
-                   at.gradient + tilt + problem_.tilt + 2 * caution_ * step +
+                   at.gradient + offset + problem_.correction +
+                       2 * caution_ * step +
                        2 * problem_.damping * (theta - problem_.from)};
     };
     return Minimise(
@@ -130,8 +132,8 @@ class Search {
   // Returns whether another pass over this sample is worth while.
   bool Improve() {
     const Point proposal = Propose();
-    const double promised = -proposal.value;
-    const double tilted = problem_.tilt.dot(proposal.at - theta_);
+    const double promised = promised_ = -proposal.value;
+    const double corrected = problem_.correction.dot(proposal.at - theta_);
     if (promised < Aim() / 4 && here_.runaways == 0) {
       // Too small a step to be worth a check.
       if (!CanEnlarge()) {
@@ -145,7 +147,7 @@ class Search {
         here_.value + Added(theta_) - there.value - Added(proposal.at);
     caution_ = gained > promised / 2 ? caution_ / 4 : 4 * caution_ + 0.25;
     if (gained > 0) {
-      gain_ += here_.value - there.value - tilted;
+      gain_ += here_.value - there.value - corrected;
       theta_ = proposal.at;
       here_ = std::move(there);
     }
@@ -175,11 +177,15 @@ class Search {
   Evaluation here_;
   double caution_ = 0.01;  // Damping against trusting the digest too far.
   double gain_ = 0;
+  double promised_ = INFINITY;  // By the last step.
 };
 
 }  // namespace
 
-Descent Descend(const Landscape& landscape, const DescentProblem& problem) {
+Descent Descend(const Landscape& landscape, DescentProblem problem) {
+  for (Vector* given : {&problem.from, &problem.correction}) {
+    if (given->size() == 0) given->setZero(landscape.dimension());
+  }
   return Search(landscape, problem).Run();
 }
 

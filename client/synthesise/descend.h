@@ -4,18 +4,22 @@
 
 namespace nlq {
 
-// Minimise, over theta:  model's cost + tilt'theta + damping |theta - from|^2.
+// Minimise, over theta:
+//
+//   model's cost + correction'theta + damping |theta - from|^2.
 struct DescentProblem {
-  Vector from;
-  Vector tilt;  // The plant's slope less the model's.
-  double damping = 0;
   double tolerance = 0;  // The result should be well within this of the best.
+  Vector from;           // Or empty, for 0.
+  Vector correction;     // The plant's gradient less the model's, or empty.
+  double damping = 0;
 };
 
 struct Descent {
   Vector theta;
-  double gain = 0;  // The fall in the tilted cost, without the damping.
-  Estimate cost;    // In the plant's units.
+  double gain = 0;  // The fall in the corrected cost, without the damping.
+  // What is left to gain, by the last gradient and the sample's error.
+  double remaining = 0;
+  Estimate cost;  // In the plant's units.
   // The share of the best cost lost to simulating just one episode.
   double spread = 0;
   int runaways = 0;
@@ -23,6 +27,6 @@ struct Descent {
 
 // Uses as many simulated episodes as the tolerance needs, within a bound on the
 // work.
-Descent Descend(const Landscape& landscape, const DescentProblem& problem);
+Descent Descend(const Landscape& landscape, DescentProblem problem);
 
 }  // namespace nlq

@@ -1,12 +1,9 @@
 #pragma once
 
-#include <cstdint>
 #include <vector>
 
-#include "client/analyse/simulator.h"
-#include "client/identify/model.h"
-#include "client/statistics.h"
-#include "common/policy.h"
+#include "client/math/statistics.h"
+#include "client/synthesise/design.h"
 
 namespace nlq {
 
@@ -21,38 +18,41 @@ struct Evaluation {
   int runaways = 0;  // Episodes that went far past the usual cost.
 };
 
-// The cost that is minimised on a model.
+// How the cost that is minimised differs from the design's own.
 struct Objective {
-  int horizon = 0;
-  uint64_t seed = 0;  // Of the simulated episodes.
-  // The last state is charged this share of its LQR cost to go.
+  // The last state is charged this share of the anchor's cost to go.
   double terminal_share = 0;
-  double start_scale = 1;  // Below 1, episodes start nearer the setpoint.
+  double scale = 1;          // Of the starts and the noise.
+  bool tunes_memory = true;  // Or only the gains.
 };
 
-// A model's cost around one policy, the anchor, in natural coordinates theta:
+// A model's cost around one policy, the anchor, in the coordinates theta of the
+// natural gradient:
 //
 //   K = anchor + sqrt(J) (R + B'PB)^-1/2 theta S^-1/2,
 //
-// where J is the anchor's cost and S the sum over an episode of psi psi'. Costs
+// where J is the anchor's cost and S the sum over an episode of psi psi'. The
+// memory's matrices are treated alike, with its cost to go for R + B'PB. Costs
 // are in units of J. A step of length s away from the best gains then costs
 // about s^2, whatever the units, and redundant features have no coordinate.
 class Landscape {
  public:
-  Landscape(const Model& model, Policy anchor, const Objective& objective);
+  // The design must outlive this.
+  Landscape(const Design& design, Policy anchor,
+            const Objective& objective = {});
 
-  const Model& model() const { return *model_; }
+  const Design& design() const { return *design_; }
+  const Model& model() const { return *design_->model; }
+  const Policy& anchor() const { return anchor_; }
+  // With the objective's penalties.
   const ModelSimulator& simulator() const { return simulator_; }
-  const std::vector<std::string>& basis() const { return anchor_.basis; }
-  int horizon() const { return objective_.horizon; }
+  int horizon() const { return design_->horizon; }
   double unit() const { return unit_; }  // J.
   // 0 if nearly all of the anchor's episodes run away, or none moves.
-  Index dimension() const { return by_action_.cols() * by_feature_.cols(); }
+  Index dimension() const;
 
   Policy At(const Vector& theta) const;
-  // The gains alone, as ModelSimulator takes them.
-  Matrix Gains(const Vector& theta) const;
-  // Takes a gradient in the gains to one in theta.
+  // Takes a gradient in the policy's entries to one in theta.
   Vector Whiten(const Vector& gradient) const;
 
   // `count` episodes of the model. A larger sample extends a smaller one.
@@ -65,23 +65,33 @@ class Landscape {
   // The anchor's mean gradient in the gains themselves, runaways left out.
   Vector GradientInGains(const Scenarios& scenarios) const;
 
-  // R + B'PB and S, and the steps in which the anchor runs up most of its cost.
-  const Matrix& curvature() const { return curvature_; }
-  const Matrix& moments() const { return moments_; }
+  // What a block's rows cost when they are disturbed, and S of its operand.
+  const Matrix& curvature(Block block = Block::kGains) const {
+    return parts_[static_cast<int>(block)].curvature;
+  }
+  const Matrix& moments(Block block = Block::kGains) const {
+    return parts_[static_cast<int>(block)].moments;
+  }
+  // The steps in which the anchor runs up most of its cost.
   int busy_steps() const { return busy_steps_; }
 
  private:
+  // Of one Block.
+  struct Part {
+    Matrix curvature, moments;
+    Matrix by_row, by_column;  // Their inverse roots.
+  };
+
   void Survey();
   double Weigh(double cost, double slope, double& loss) const;
 
-  const Model* model_;
+  const Design* design_;
   Policy anchor_;
   Objective objective_;
   ModelSimulator simulator_;
   double unit_ = 1;
   int busy_steps_ = 1;
-  Matrix curvature_, moments_;
-  Matrix by_action_, by_feature_;
+  std::vector<Part> parts_;  // Of the blocks that are tuned.
   Vector rough_scale_;  // Whitens a gradient as if nothing were correlated.
 };
 

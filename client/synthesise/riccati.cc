@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "client/math/gramian.h"
+
 namespace nlq {
 namespace {
 
@@ -14,15 +16,6 @@ constexpr int kMaxDoublings = 64;
 constexpr int kMaxNewtonSteps = 60;
 
 Matrix Symmetric(const Matrix& m) { return (m + m.transpose()) / 2; }
-
-// The spectral radius of the part of A that no action reaches.
-double UnreachableRadius(const Matrix& a, const Matrix& b) {
-  const Matrix basis = ReachableBasis(a, b);
-  if (basis.cols() == a.rows()) return 0;
-  const Matrix rest =
-      Matrix::Identity(a.rows(), a.rows()) - basis * basis.transpose();
-  return SpectralRadius(rest * a * rest);
-}
 
 // P by structure-preserving doubling, for N = 0 and g = B R^-1 B'. It finds the
 // stabilising solution only if Q sees every unstable mode.
@@ -56,7 +49,7 @@ LqrSolution RefineByNewton(const LqrProblem& problem, LqrSolution solution) {
     const Matrix weight = Symmetric(problem.q - 2 * problem.n * k +
                                     k.transpose() * (problem.r * k));
     LqrSolution next =
-        GreedyGain(problem, SolveLyapunov(problem.a - problem.b * k, weight));
+        GreedyGain(problem, Gramian(problem.a - problem.b * k, weight));
     if (!(next.radius < slowest)) break;
     const bool converged = (next.gain - k).norm() <= 1e-11 * (1 + k.norm());
     solution = std::move(next);
@@ -67,7 +60,7 @@ LqrSolution RefineByNewton(const LqrProblem& problem, LqrSolution solution) {
 
 }  // namespace
 
-Matrix ReachableBasis(const Matrix& a, const Matrix& b) {
+Matrix Unreachable(const Matrix& a, const Matrix& b) {
   const Index n = a.rows();
   // The same subspace as with A, but fast sampling can't hide the coupling.
   const Matrix change = a - Matrix::Identity(n, n);
@@ -84,15 +77,8 @@ Matrix ReachableBasis(const Matrix& a, const Matrix& b) {
   for (Index k = 0; k < basis.cols(); ++k) {
     extend(change * basis.col(k), change.norm());
   }
-  return basis;
-}
-
-Matrix SolveLyapunov(Matrix a, Matrix q) {
-  for (int i = 0; i < kMaxDoublings && a.norm() > 1e-9; ++i) {
-    q += a.transpose() * (q * a);
-    a *= a;
-  }
-  return Symmetric(q);
+  if (basis.cols() == n) return Matrix::Zero(n, n);
+  return Matrix::Identity(n, n) - basis * basis.transpose();
 }
 
 absl::StatusOr<LqrSolution> SolveRiccati(const LqrProblem& problem) {
@@ -103,7 +89,9 @@ absl::StatusOr<LqrSolution> SolveRiccati(const LqrProblem& problem) {
   if (InverseRoot(r, 1e-14).cols() < r.cols()) {
     return BadInput("the action weight R is not positive definite");
   }
-  if (const double radius = UnreachableRadius(a, b); radius >= kUnitCircle) {
+  const Matrix rest = Unreachable(a, b);
+  if (const double radius = SpectralRadius(rest * a * rest);
+      radius >= kUnitCircle) {
     return Failure(absl::StrFormat(
         "the plant can't be stabilised: no action reaches an unstable mode, "
         "which is multiplied by %.6g each step",

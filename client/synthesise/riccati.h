@@ -32,10 +32,7 @@ struct LqrSolution {
 // definite; kFailedPrecondition if no gain stabilises (A, B).
 absl::StatusOr<LqrSolution> SolveRiccati(const LqrProblem& problem);
 
-// An orthonormal basis of the states that actions can reach, scaled as above.
-Matrix ReachableBasis(const Matrix& a, const Matrix& b);
-
-// The P with P = A'PA + Q. The spectral radius of A must be below 1.
-Matrix SolveLyapunov(Matrix a, Matrix q);
+// The projection onto the states that no action reaches, scaled as above.
+Matrix Unreachable(const Matrix& a, const Matrix& b);
 
 }  // namespace nlq

@@ -11,7 +11,7 @@
 #include <nlohmann/json.hpp>
 #include <random>
 
-#include "client/on_basis.h"
+#include "client/synthesise/on_basis.h"
 #include "tests/support/plants.h"
 
 namespace nlq {

@@ -60,7 +60,7 @@ Experiment KnownPlant::Run(const Matrix& k, const Matrix& starts,
 }
 
 Matrix KnownPlant::Trajectory(const Matrix& k, const Matrix& start) const {
-  return Run(k, start, /*record=*/true).States(0);
+  return Run(k, start, /*record=*/true).Outputs(0);
 }
 
 double KnownPlant::Cost(const Matrix& k, const Matrix& starts) const {

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <vector>
+
+#include "client/identify/model.h"
+
+namespace nlq {
+
+// How far an output ends its episodes from where the cost wants it: at its
+// setpoint, or at a reference that it follows.
+struct FinalError {
+  int output = 0;
+  double typical = 0;  // The median.
+  double worst = 0;
+  bool left_alone = false;  // Whether it ends about where it starts.
+};
+
+// From a row of `first` and of `last` outputs for each episode. With a `model`,
+// only for the outputs that the cost sees.
+std::vector<FinalError> MeasureFinalErrors(const Description& plant,
+                                           const Model* model,
+                                           const Matrix& first,
+                                           const Matrix& last);
+
+}  // namespace nlq

@@ -1,0 +1,137 @@
+#include "client/analyse/structure.h"
+
+#include <absl/strings/str_join.h>
+
+#include <algorithm>
+
+#include "client/analyse/linearisation.h"
+#include "client/analyse/thresholds.h"
+#include "client/identify/thresholds.h"
+#include "client/math/graph_values.h"
+
+namespace nlq {
+namespace {
+
+// The outputs at each step after a pulse on each action, both in their scales.
+std::vector<Matrix> PulseResponse(const Model& model) {
+  const LinearFit& fit = model.linear;
+  const int n = model.plant.n();
+  std::vector<Matrix> response;
+  Matrix state = fit.b * fit.scale.tail(fit.b.cols()).asDiagonal();
+  const double growth = std::max(1.0, SpectralRadius(fit.a));
+  for (Index t = 0; t < 2 * kIdentify.longest_past; ++t) {
+    response.emplace_back(fit.scale.head(n).cwiseInverse().asDiagonal() *
+                          state.topRows(n));
+    state = fit.a * state / growth;
+  }
+  return response;
+}
+
+// The steps for which no output answers any action, after which one does.
+int DeadTime(const Model& model) {
+  const std::vector<Matrix> response = PulseResponse(model);
+  int dead_time = 0;
+  double largest = response[0].norm();
+  for (int t = 1; t < std::ssize(response); ++t) {
+    if (largest < kAnalyse.negligible_response * response[t].norm())
+      dead_time = t;
+    largest = std::max(largest, response[t].norm());
+  }
+  return dead_time;
+}
+
+// The outputs from which the loop takes a constant load on the actions.
+std::vector<std::string> Integrated(const Model& model, const Policy& policy,
+                                    int horizon) {
+  const Description& plant = model.plant;
+  const Matrix loop = Linearise(model, policy).a;
+  const Index m = policy.memory.size();
+  const Matrix load = Above(model.linear.b, Matrix::Zero(m, plant.p())) *
+                      model.linear.scale.tail(plant.p()).asDiagonal();
+  Matrix state = load;
+  Vector peak = Vector::Zero(plant.n());
+  for (int t = 0; t < kAnalyse.long_horizons * horizon; ++t) {
+    peak = peak.cwiseMax(state.topRows(plant.n()).rowwise().norm());
+    state = loop * state + load;
+  }
+  const Vector reach = Reach(model);
+  const Vector left = state.topRows(plant.n()).rowwise().norm();
+  std::vector<std::string> names;
+  for (int i = 0; i < plant.n(); ++i) {
+    if (reach[i] == 0) continue;
+    if (left[i] < kAnalyse.negligible_response * peak[i])
+      names.push_back(plant.states[i]);
+  }
+  // Speeds come to rest under any load, so integral action shows only in there
+  // being no output left for the load to push.
+  if (std::ssize(names) < (reach.array() > 0).count()) names.clear();
+  return names;
+}
+
+std::string Count(Index count, const char* thing) {
+  return absl::StrCat(count, " ", thing, count == 1 ? "" : "s");
+}
+
+}  // namespace
+
+Vector Reach(const Model& model) {
+  Vector reach = Vector::Zero(model.plant.n());
+  for (const Matrix& step : PulseResponse(model))
+    reach += step.rowwise().squaredNorm();
+  reach = reach.cwiseSqrt();
+  const double least =
+      model.equations.hidden ? kAnalyse.negligible_response : 1e-6;
+  return (reach.array() > least * reach.maxCoeff()).select(reach, 0);
+}
+
+std::string DescribeStructure(const Model& model, const Policy& policy,
+                              int horizon) {
+  const Description& plant = model.plant;
+  const std::optional<Predictor>& hidden = model.equations.hidden;
+  std::vector<std::string> parts;
+  const auto list = [&](const char* what,
+                        const std::vector<std::string>& names) {
+    if (!names.empty()) parts.push_back(what + absl::StrJoin(names, " and "));
+  };
+  if (hidden) {
+    const int dead_time = DeadTime(model);
+    const Index unseen =
+        hidden->order() - plant.n() - Index{dead_time} * plant.p();
+    if (unseen > 0) parts.push_back(Count(unseen, "hidden state"));
+    if (dead_time > 0)
+      parts.push_back(Count(dead_time, "step") + " of dead time");
+    if (parts.empty()) parts.emplace_back("noisy sensors");
+  }
+  if (policy.memory.size() > 0) {
+    parts.push_back("a controller with " +
+                    Count(policy.memory.size(), "state") + " of memory");
+    list("integral action on ", Integrated(model, policy, horizon));
+  }
+  std::vector<std::string> given;
+  std::vector<std::string> scheduled;
+  const Vector reach = Reach(model);
+  const Matrix gains =
+      FromRows(policy.gains, plant.n() + std::ssize(policy.basis));
+  const Vector effort = (gains.leftCols(plant.n()) *
+                         model.linear.scale.head(plant.n()).asDiagonal())
+                            .colwise()
+                            .norm();
+  const std::vector<std::string> deviations = DeviationExpressions(plant);
+  for (int i = 0; i < plant.n(); ++i) {
+    if (reach[i] > 0) continue;
+    const auto multiplies = [&](const std::string& term) {
+      return term.starts_with(deviations[i] + "*") ||
+             term.ends_with("*" + deviations[i]);
+    };
+    if (effort[i] > kAnalyse.negligible_response * effort.maxCoeff()) {
+      given.push_back(plant.states[i]);
+    }
+    if (std::ranges::any_of(policy.basis, multiplies))
+      scheduled.push_back(plant.states[i]);
+  }
+  list("feedforward from ", given);
+  list("gains scheduled on ", scheduled);
+  return absl::StrJoin(parts, ", ");
+}
+
+}  // namespace nlq

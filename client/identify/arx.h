@@ -1,0 +1,30 @@
+// Regression of the outputs on their past and that of the actions: an
+// autoregressive model with exogenous inputs.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "client/identify/dynamics.h"
+#include "client/identify/predictor.h"
+
+namespace nlq {
+
+// Whether the past explains what `dynamics` leave unexplained, so that the
+// outputs are not the plant's whole state.
+bool PastMatters(const Description& plant, const FittedDynamics& dynamics,
+                 const Dataset& data);
+
+// The regression as a predictor in balanced coordinates, so that its first
+// states make one of lower order. That is predictor-based subspace
+// identification (Chiuso, 2007), which stays consistent in closed loop. The
+// search for nonlinear terms goes on from `terms`. Null if episodes are too
+// short.
+std::optional<Predictor> FitArx(const Description& plant,
+                                std::span<const std::string> basis,
+                                const Dataset& data, Terms terms,
+                                const Vector& floor, uint64_t seed);
+
+}  // namespace nlq

@@ -1,0 +1,129 @@
+#include "client/identify/hidden_states.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "client/identify/arx.h"
+#include "client/identify/innovations.h"
+#include "client/identify/prediction_error.h"
+#include "client/identify/thresholds.h"
+namespace nlq {
+namespace {
+
+// Of the prediction-error method: to compare orders, and to finish.
+constexpr int kFewIterations = 6;
+constexpr int kManyIterations = 25;
+
+struct Candidate {
+  Predictor predictor;
+  double criterion = INFINITY;
+};
+
+class OrderSearch {
+ public:
+  OrderSearch(std::vector<Record> records, Vector floor)
+      : records_(std::move(records)), floor_(std::move(floor)) {
+    for (const Record& record : records_) {
+      samples_ += static_cast<double>(record.inputs.cols());
+    }
+  }
+
+  Candidate Refine(Predictor predictor, int iterations) const {
+    const double deviance =
+        MinimisePredictionError(records_, floor_, iterations, predictor);
+    const auto parameters =
+        static_cast<double>(predictor.b.size() + predictor.c.size());
+    return {std::move(predictor), deviance + parameters * std::log(samples_)};
+  }
+
+  // The best of the truncations of a balanced predictor, unrefined.
+  Candidate Truncate(const Predictor& balanced) const {
+    const Matrix identity =
+        Matrix::Identity(balanced.order(), balanced.order());
+    Candidate best;
+    for (Index order = 1; order <= balanced.order(); order += 1 + order / 12) {
+      Candidate trial =
+          Refine(balanced.In(Balancing{identity, identity}.First(order)), 0);
+      if (trial.criterion < best.criterion) best = std::move(trial);
+    }
+    return best;
+  }
+
+  Balancing Balanced(const Predictor& predictor) const {
+    const Innovations found(predictor, records_);
+    Matrix covariance = Matrix::Zero(predictor.order(), predictor.order());
+    for (const auto& path : found.paths) {
+      covariance += Gram(path.states.transpose()) / samples_;
+    }
+    return Balance(covariance, Gram(found.observability));
+  }
+
+  // A refined predictor often needs fewer states than the subspace estimate.
+  Candidate Prune(Candidate best) const {
+    for (Index drop = 1 + best.predictor.order() / 6; drop > 0;) {
+      const Balancing balanced = Balanced(best.predictor);
+      const Index order =
+          std::min(balanced.size(), best.predictor.order() - drop);
+      Candidate trial;
+      if (order > 0) {
+        trial =
+            Refine(best.predictor.In(balanced.First(order)), kFewIterations);
+      }
+      if (trial.criterion < best.criterion) {
+        best = std::move(trial);
+      } else {
+        drop /= 2;
+      }
+    }
+    return best;
+  }
+
+ private:
+  std::vector<Record> records_;
+  Vector floor_;
+  double samples_ = 0;
+};
+
+}  // namespace
+
+std::optional<Predictor> FitHiddenStates(
+    const Description& plant, std::span<const std::string> basis,
+    const Dataset& data, const std::optional<Predictor>& previous,
+    uint64_t seed) {
+  const Vector floor = kIdentify.least_error * OutputScale(plant, data);
+  const std::optional<Predictor> arx = FitArx(
+      plant, basis, data, previous ? previous->terms : Terms(), floor, seed);
+  if (!arx) return previous;
+  const OrderSearch search(Records(plant, *arx, data, /*contrasts=*/true),
+                           floor);
+  Candidate best = search.Truncate(*arx);
+  if (!std::isfinite(best.criterion)) return previous;
+  /* clang-format off */ TRACE("  arx order %ld terms %zu truncated %ld crit %.1f", arx->order(), arx->terms.size(), best.predictor.order(), best.criterion);
+  best = search.Prune(search.Refine(best.predictor, kFewIterations));
+  /* clang-format off */ TRACE("  pruned %ld crit %.1f", best.predictor.order(), best.criterion);
+  if (previous) {
+    // On the new terms, each with its old coefficients if it had any.
+    Predictor warm = *previous;
+    const Index linear = plant.n() + plant.p();
+    warm.b = Beside(previous->b.leftCols(linear),
+                    Matrix::Zero(warm.order(), std::ssize(arx->terms)));
+    for (Index k = 0; k < std::ssize(previous->terms); ++k) {
+      const Index to =
+          linear + (std::ranges::find(arx->terms, previous->terms[k]) -
+                    arx->terms.begin());
+      if (to < warm.b.cols()) warm.b.col(to) = previous->b.col(linear + k);
+    }
+    warm.terms = arx->terms;
+    warm.range = arx->range;
+    Candidate trial = search.Refine(std::move(warm), kFewIterations);
+    if (trial.criterion < best.criterion) best = std::move(trial);
+  }
+  if (!std::isfinite(best.criterion)) return previous;
+  best = search.Refine(best.predictor, kManyIterations);
+  /* clang-format off */ TRACE("  final %ld crit %.1f", best.predictor.order(), best.criterion);
+  const Balancing balanced = search.Balanced(best.predictor);
+  if (!std::isfinite(best.criterion) || balanced.size() == 0) return previous;
+  return best.predictor.In(balanced);
+}
+
+}  // namespace nlq

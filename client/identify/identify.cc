@@ -1,0 +1,251 @@
+#include "client/identify/identify.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "client/identify/arx.h"
+#include "client/identify/hidden_states.h"
+#include "client/identify/thresholds.h"
+#include "client/math/graph_values.h"
+
+namespace nlq {
+namespace {
+
+// An exit that lies beyond every output from which an episode went on marks an
+// edge.
+Bounds SafeRegion(const Description& plant, const Dataset& data) {
+  Bounds safe = plant.state_limit;
+  const Vector low = data.outputs.colwise().minCoeff();
+  const Vector high = data.outputs.colwise().maxCoeff();
+  const Vector least = ToVector(plant.state_limit.min);
+  const Vector most = ToVector(plant.state_limit.max);
+  for (Index e = 0; e < data.exits.rows(); ++e) {
+    const Vector exit = data.exits.row(e);
+    if ((exit.array() < least.array() || exit.array() > most.array()).any()) {
+      continue;
+    }
+    const Vector beyond = (exit - high).cwiseMax(low - exit);
+    if ((beyond.array() > 0).count() != 1) continue;
+    Index i = 0;
+    beyond.maxCoeff(&i);
+    if (exit[i] > std::max(high[i], plant.setpoint[i])) {
+      safe.max[i] = std::min(safe.max[i], exit[i]);
+    } else if (exit[i] < std::min(low[i], plant.setpoint[i])) {
+      safe.min[i] = std::max(safe.min[i], exit[i]);
+    }
+  }
+  return safe;
+}
+
+// Each of `residuals` about equally often, and as often with the other sign.
+Tiles NoiseTable(const Matrix& residuals, uint64_t seed) {
+  const auto n = static_cast<int>(residuals.cols());
+  const int half = kLanes * std::clamp((1 << 14) / n, 32, 512);
+  const std::vector<int> order =
+      LargestFirst(Uniforms(std::max<Index>(half, residuals.rows()), 1, seed));
+  Tiles table(n, 2 * half);
+  for (int e = 0; e < half; ++e) {
+    for (int i = 0; i < n; ++i) {
+      table.at(i, e) = residuals(order[e] % residuals.rows(), i);
+      table.at(i, half + e) = -table.at(i, e);
+    }
+  }
+  return table;
+}
+
+// Returns how large a steady push on each output could hide in the residuals.
+Vector FitNoise(const Dataset& data, Matrix residuals, uint64_t seed,
+                Model& model) {
+  residuals = residuals.array().isFinite().select(residuals, 0);
+  const auto [rows, pairs] = Arrange(data, kIdentify.fit_rows);
+  const Matrix now = Pick(residuals, rows);
+  const Matrix changes = Pick(Changes(data), rows);
+  model.noise = NoiseTable(now, seed);
+  model.noise_size = ColumnRms(now);
+  // Residuals that persist are the model's own error, and don't average out.
+  const Eigen::ArrayXd size = model.noise_size;
+  const Eigen::ArrayXd persistence =
+      now.cwiseProduct(Lagged(data, residuals, rows, 1, 1))
+          .colwise()
+          .mean()
+          .transpose()
+          .array() /
+      (size.square() + 1e-300);
+  const auto noticeable = [&](const Matrix& errors, const Matrix& of) {
+    return Eigen::ArrayX<bool>(ColumnRms(errors).array() >
+                               kIdentify.noticeable * ColumnRms(of).array());
+  };
+  const auto contrasts = [&](const Matrix& all) {
+    return pairs == 0
+               ? all
+               : Matrix(all.topRows(pairs) - all.middleRows(pairs, pairs));
+  };
+  model.noisy = (persistence < 0.3 && noticeable(now, changes)).any();
+  model.accurate = !noticeable(contrasts(now), contrasts(changes)).any();
+  return size * (kIdentify.significant / std::sqrt(now.rows() - pairs) +
+                 2 * persistence.max(0));
+}
+
+void FitInitialStates(const Dataset& data, const Matrix& states, Model& model) {
+  const Description& plant = model.plant;
+  const Vector setpoint = ToVector(plant.setpoint);
+  const Vector scale = model.linear.scale.head(plant.n());
+  model.drawn_starts = data.starts;
+  model.initial_outputs = InitialStates(data.starts, setpoint);
+  if (data.starts.colwise().minCoeff() == data.starts.colwise().maxCoeff()) {
+    const Vector start = data.starts.row(0);
+    model.at_rest = start == setpoint && !model.noisy && !model.needs_offset;
+    model.initial_outputs = InitialStates::Gaussian(
+        start, (model.at_rest ? 1 : kIdentify.lone_start) * scale);
+  }
+  if (!model.equations.hidden) return;
+  // A disturbance may leave a plant at rest in any state that it has been in.
+  std::vector<int> firsts = Range(model.at_rest ? data.rows() : 0);
+  const std::vector<Dataset::Episode> episodes = data.Episodes();
+  // Short episodes say little of where they began.
+  const Index longest =
+      std::ranges::max(episodes, {}, &Dataset::Episode::steps).steps;
+  for (const auto [first, steps] : episodes) {
+    if (steps >= std::min(longest, kIdentify.longest_past) / 2) {
+      firsts.push_back(static_cast<int>(first));
+    }
+  }
+  const Index count = std::ssize(firsts);
+  const Matrix seen =
+      Beside(Deviations(Pick(data.outputs, firsts), plant.setpoint),
+             Matrix::Ones(count, 1));
+  const Matrix hidden =
+      Pick(states.rightCols(states.cols() - plant.n()), firsts);
+  model.hidden_mean = LeastSquares(seen, hidden).transpose();
+  model.hidden_spread =
+      SquareRoot(Gram(hidden - seen * model.hidden_mean.transpose()) /
+                 std::max<Index>(1, count - seen.cols()));
+}
+
+// Sets A and B from the model's own equations.
+void Linearise(Model& model) {
+  LinearFit& fit = model.linear;
+  const Index n = fit.b.rows();
+  const Index p = fit.b.cols();
+  const System system = model.AsSystem();
+  const auto step = [&](Graph& graph, const Nodes& z) {
+    return system.next(graph, Slice(z, 0, n),
+                       Nodes(model.plant.n(), graph.Constant(0)),
+                       Slice(z, n, p));
+  };
+  const Vector rest = ToVector(Join(model.Origin(), model.plant.trim));
+  const RowFunction next(n + p, step);
+  const Matrix moves = fit.scale.asDiagonal();
+  const Matrix secant = (next(moves.rowwise() + rest.transpose()) -
+                         next((-moves).rowwise() + rest.transpose()))
+                            .transpose() *
+                        (2 * fit.scale).cwiseInverse().asDiagonal();
+  const Matrix tangent = Jacobian(step, rest);
+  // At a kink or in a dead zone the tangent misleads, and the secant serves.
+  const auto effect = [&](const Matrix& slopes) {
+    return Matrix(fit.scale.head(n).cwiseInverse().asDiagonal() *
+                  slopes.rightCols(p) * fit.scale.tail(p).asDiagonal());
+  };
+  const bool smooth =
+      tangent.allFinite() && !((effect(tangent) - effect(secant)).norm() >
+                               0.75 * effect(secant).norm());
+  fit.a = (smooth ? tangent : secant).leftCols(n);
+  fit.b = (smooth ? tangent : secant).rightCols(p);
+  fit.cost = model.cost.quadratic;
+}
+
+// Whether the setpoint is not at rest under the trim, or not where the cost is
+// least.
+bool NeedsOffset(const Model& model, const Vector& drift_doubt) {
+  const Description& plant = model.plant;
+  const Vector& scale = model.linear.scale;
+  const QuadraticCost& cost = model.cost.quadratic;
+  if (cost.exact && cost.slope.cwiseAbs().dot(scale) >
+                        1e-3 * cost.weights.diagonal().dot(scale.cwiseAbs2())) {
+    return true;
+  }
+  if (model.equations.hidden) {
+    return std::ranges::count(model.terms(), Term()) > 0;
+  }
+  const Matrix rest = ToVector(plant.setpoint).transpose();
+  const Vector drift = Residuals(plant, model.equations.measured,
+                                 {rest, ToVector(plant.trim).transpose(), rest})
+                           .transpose();
+  return (drift.array().abs() >
+          (drift_doubt + 1e-5 * scale.head(plant.n())).array())
+      .any();
+}
+
+// Gives the predictor the actions of the step before as further states.
+void RememberActions(const Description& plant, Predictor& predictor) {
+  const Index order = predictor.order() + plant.p();
+  for (Matrix* square : {&predictor.a, &predictor.initial}) {
+    square->conservativeResizeLike(Matrix::Zero(order, order));
+  }
+  predictor.b.conservativeResizeLike(Matrix::Zero(order, predictor.b.cols()));
+  predictor.b.bottomRows(plant.p())
+      .middleCols(plant.n(), plant.p())
+      .setIdentity();
+  predictor.c.conservativeResizeLike(Matrix::Zero(plant.n(), order));
+}
+
+}  // namespace
+
+Equations Identify(const Description& plant, std::span<const std::string> basis,
+                   const Dataset& data,
+                   const std::optional<Equations>& previous, uint64_t seed) {
+  Equations found = previous.value_or(Equations());
+  // With so many rows, a finding of hidden states stands.
+  if (!found.hidden || data.rows() < kIdentify.search_rows) {
+    const auto hides_states = [&](const std::optional<FittedDynamics>& from) {
+      found.measured = FitDynamics(plant, basis, data, from, seed);
+      return plant.n() + plant.p() <=
+                 kIdentify.most_signals_with_hidden_states &&
+             PastMatters(plant, found.measured, data);
+    };
+    // A plain fit's errors may only be nonlinear terms that it lacks.
+    if ((!previous && !hides_states(std::nullopt)) ||
+        !hides_states(found.measured)) {
+      return {found.measured};
+    }
+  }
+  found.hidden = FitHiddenStates(plant, basis, data, found.hidden, seed);
+  return found;
+}
+
+absl::StatusOr<Model> BuildModel(const Description& plant, Equations equations,
+                                 const Dataset& data, uint64_t seed) {
+  Model model{.plant = plant,
+              .equations = std::move(equations),
+              .safe = SafeRegion(plant, data)};
+  NLQ_ASSIGN_OR_RETURN(model.linear, FitLinear(plant, {}, data));
+  Model::Explanation explained = model.Explain(data);
+  const Index n = plant.n();
+  model.output_weights = model.linear.cost.weights.topLeftCorner(n, n);
+  if (std::optional<Predictor>& predictor = model.equations.hidden) {
+    model.cost = FitHiddenCost(plant, data,
+                               explained.states.rightCols(predictor->order()),
+                               predictor->c);
+    const Index states = model.cost.quadratic.slope.size() - plant.p();
+    if (states > explained.states.cols()) {
+      RememberActions(plant, *predictor);
+      explained = model.Explain(data);
+    }
+    Vector& scale = model.linear.scale;
+    scale = Above(
+        Above(scale.head(n), ColumnRms(explained.states.rightCols(states - n))),
+        scale.tail(plant.p()));
+    scale = (scale.array() > 0).select(scale, 1);
+    model.linear.a.resize(states, states);
+    model.linear.b.resize(states, plant.p());
+  } else {
+    model.cost = FitCost(plant, data, model.linear.cost, seed);
+  }
+  Linearise(model);
+  model.needs_offset =
+      NeedsOffset(model, FitNoise(data, explained.noise, seed, model));
+  FitInitialStates(data, explained.states, model);
+  return model;
+}
+
+}  // namespace nlq

@@ -1,0 +1,24 @@
+// From a Dataset to a Model, with no plant and no files.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "client/identify/model.h"
+#include "common/status.h"
+
+namespace nlq {
+
+// The search goes on from `previous`. `basis` must be known to parse.
+Equations Identify(const Description& plant, std::span<const std::string> basis,
+                   const Dataset& data,
+                   const std::optional<Equations>& previous, uint64_t seed);
+
+// Adds the cost, the noise, the starts and the endings to `equations`, which
+// were fitted to `data`.
+absl::StatusOr<Model> BuildModel(const Description& plant, Equations equations,
+                                 const Dataset& data, uint64_t seed);
+
+}  // namespace nlq

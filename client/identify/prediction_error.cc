@@ -1,0 +1,191 @@
+#include "client/identify/prediction_error.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "client/identify/innovations.h"
+#include "client/math/interruption.h"
+#include "common/compute/flush_denormals.h"
+#include "common/parallel.h"
+
+namespace nlq {
+namespace {
+
+// A step is (dB, dL, dC), column by column, and feeds the innovation back
+// through dL. Up to a change of coordinates that reaches every nearby A, with
+// far fewer numbers.
+Index StepSize(const Predictor& predictor) {
+  return predictor.b.size() + 2 * predictor.c.size();
+}
+
+Predictor Moved(Predictor predictor, const Vector& step) {
+  Matrix& b = predictor.b;
+  Matrix& c = predictor.c;
+  const Matrix feedback =
+      step.segment(b.size(), c.size()).reshaped(c.cols(), c.rows());
+  predictor.a -= feedback * c;
+  b += step.head(b.size()).reshaped(b.rows(), b.cols());
+  b.leftCols(c.rows()) += feedback;
+  c += step.tail(c.size()).reshaped(c.rows(), c.cols());
+  return predictor;
+}
+
+// How each whitened prediction answers a step: a column for each.
+Matrix Sensitivities(const Predictor& predictor, const Matrix& whitener,
+                     const Matrix& inputs, const Innovations::Path& path) {
+  const Index n = whitener.rows();
+  const Matrix signals = Above(inputs, path.errors);
+  const Index count = signals.rows();
+  const Matrix readout = (whitener * predictor.c).transpose();
+  const Matrix back = predictor.a.transpose();
+  Matrix columns(StepSize(predictor), n * inputs.cols());
+  Matrix now = Matrix::Zero(predictor.order(), n * count);
+  Matrix next = now;
+  for (Index t = 0; t < inputs.cols(); ++t, now.swap(next)) {
+    next.noalias() = back * now;
+    for (Index i = 0; i < n; ++i) {
+      auto column = columns.col(t * n + i);
+      column.head(count * back.rows()) =
+          Eigen::Map<const Vector>(&now(0, i * count), count * back.rows());
+      Eigen::Map<Matrix>(&column[count * back.rows()], whitener.cols(),
+                         back.rows())
+          .noalias() =
+          whitener.row(i).transpose() * path.states.col(t).transpose();
+      next.middleCols(i * count, count).noalias() +=
+          readout.col(i) * signals.col(t).transpose();
+    }
+  }
+  return columns;
+}
+
+// Half the gradient of what not knowing the first states adds to the deviance,
+// by the adjoint of A^t. Without it, slow predictors would be flattered.
+Vector UncertaintyGradient(const Predictor& predictor,
+                           const Innovations& found) {
+  const Index order = predictor.order();
+  std::vector<Matrix> powers = {Matrix::Identity(order, order)};
+  while (std::ssize(powers) < found.lengths.rbegin()->first) {
+    powers.emplace_back(predictor.a * powers.back());
+  }
+  const Matrix weighted = Gram(found.whitener) * predictor.c;
+  Matrix uncertain = Matrix::Zero(order, order);
+  Matrix adjoint = uncertain;
+  Matrix by_a = uncertain;
+  Matrix by_c = Matrix::Zero(predictor.c.rows(), order);
+  for (Index t = std::ssize(powers) - 1; t >= 0; --t) {
+    if (const auto ending = found.lengths.find(t + 1);
+        ending != found.lengths.end()) {
+      uncertain += ending->second.count * Gram(ending->second.root.transpose());
+    }
+    const Matrix seen = Matrix(weighted * powers[t]) * uncertain;
+    by_a += adjoint * powers[t].transpose();
+    by_c += seen * powers[t].transpose();
+    adjoint =
+        predictor.a.transpose() * adjoint + predictor.c.transpose() * seen;
+  }
+  Vector gradient(StepSize(predictor));
+  gradient << Vector::Zero(predictor.b.size()),
+      Matrix(-by_a * predictor.c.transpose()).reshaped(), by_c.reshaped();
+  return gradient;
+}
+
+struct NormalEquations {
+  Matrix curvature;
+  Vector downhill;
+};
+
+// The gradient is exact. The curvature only shapes the step, so it is taken
+// from a sample of the predictions.
+NormalEquations GaussNewton(const Predictor& predictor,
+                            const std::vector<Record>& records,
+                            const Innovations& found) {
+  const Index size = StepSize(predictor);
+  double total = 0;
+  for (const auto& path : found.paths) total += path.errors.size();
+  const double share = std::min(1.0, (4000 + 20.0 * size) / total);
+  Matrix downhill(size, records.size());
+  std::vector<Matrix> samples(records.size());
+  ParallelFor(static_cast<int>(records.size()), [&](int r) {
+    PollInterruption();
+    const FlushDenormals flush;
+    const Matrix& whitener = found.Whitener(records[r]);
+    const Matrix& inputs = records[r].inputs;
+    const Matrix columns =
+        Sensitivities(predictor, whitener, inputs, found.paths[r]);
+    downhill.col(r) =
+        columns * Matrix(whitener * found.paths[r].errors).reshaped();
+    std::vector<int> kept;
+    for (int k = 0; k < columns.cols(); ++k) {
+      if (std::fmod((k + r * std::numbers::e) * std::numbers::phi, 1) < share) {
+        kept.push_back(k);
+      }
+    }
+    samples[r] = columns(Eigen::indexing::all, kept).transpose();
+    if (records[r].contrast) return;
+    // What a new estimate of the first state would make up for is no gain.
+    const Matrix explains = found.observability.topRows(columns.cols()) *
+                            found.lengths.at(inputs.cols()).root;
+    samples[r] -= Pick(explains, kept) * Matrix(columns * explains).transpose();
+  });
+  Index rows = 0;
+  for (const Matrix& sample : samples) rows += sample.rows();
+  Matrix all(rows, size);
+  for (const Matrix& sample : samples) {
+    all.middleRows(rows -= sample.rows(), sample.rows()) = sample;
+  }
+  return {Gram(all) / share,
+          downhill.rowwise().sum() - UncertaintyGradient(predictor, found)};
+}
+
+}  // namespace
+
+double MinimisePredictionError(const std::vector<Record>& records,
+                               const Vector& floor, int iterations,
+                               Predictor& predictor) {
+  Index longest = 1;
+  for (const Record& record : records) {
+    longest = std::max(longest, record.inputs.cols());
+  }
+  // Growth beyond this, over a record, would leave nothing but rounding.
+  const double fastest = 1 + 4 / static_cast<double>(longest);
+  if (const double radius = SpectralRadius(predictor.a); radius > fastest) {
+    if (!std::isfinite(radius)) return INFINITY;
+    predictor.a /= radius;
+  }
+  Innovations found(predictor, records);
+  const auto reweigh = [&] {
+    if (!std::isfinite(found.deviance)) return;
+    UpdateCovariances(found, records, floor, predictor);
+    found = Innovations(predictor, records);
+  };
+  reweigh();
+  reweigh();
+  double damping = 1e-4;
+  for (int i = 0; i < iterations && std::isfinite(found.deviance); ++i) {
+    const double before = found.deviance;
+    const auto [curvature, downhill] = GaussNewton(predictor, records, found);
+    const Vector scale = (curvature.diagonal().array() > 0)
+                             .select(curvature.diagonal().array().rsqrt(), 0);
+    for (; damping < 1e4; damping *= 10) {
+      Matrix damped = scale.asDiagonal() * curvature * scale.asDiagonal();
+      damped.diagonal().array() += damping;
+      Predictor trial =
+          Moved(predictor, scale.asDiagonal() *
+                               Solve(damped, scale.cwiseProduct(downhill)));
+      if (!(SpectralRadius(trial.a) <= fastest)) continue;
+      Innovations there(trial, records);
+      if (!(there.deviance < before)) continue;
+      predictor = std::move(trial);
+      found = std::move(there);
+      break;
+    }
+    damping = std::max(damping / 10, 1e-10);
+    reweigh();
+    // One parameter's worth of deviance is within the noise of the data.
+    if (!(found.deviance < before - 1)) break;
+  }
+  return std::isfinite(found.deviance) ? found.deviance : INFINITY;
+}
+
+}  // namespace nlq

@@ -1,0 +1,63 @@
+// What the experiments on a plant are sized by.
+#pragma once
+
+#include <cstdint>
+
+#include "client/math/matrix.h"
+
+namespace nlq {
+
+inline constexpr struct LearnThresholds {
+  // The probe. Units are unknown, so it begins with actions this small, or this
+  // share of their range on a rig, whose episodes are too dear to creep up by.
+  double first_amplitude = 1e-6;
+  double first_share_of_range = 0.05;
+  // For a plant that rests at its setpoint, and so shows no scale.
+  double unguided_amplitude = 1e-2;
+  // Growth in a stage, at most, and while noise may be hiding an effect.
+  double fastest_growth = 300;
+  double blind_growth = 10;
+  // A step of excitation should move an output by this share of its spread.
+  double nudge = 0.2;
+  // How long an action may take to show before it counts as having no effect.
+  int longest_dead_time = 64;
+
+  // Excitation adds this share to an episode's cost if pairs cancel the noise,
+  // and this share if it has noise to stand out from. Its size and length grow
+  // by no more than `round_growth` a round, lest the model is wrong.
+  double gentle_effort = 0.2;
+  double strong_effort = 2;
+  int round_growth = 3;
+  // A model may take over from --start once new data gain less than this.
+  double trusted_gain = 0.05;
+  // New data change little if they gain less than this share of the tolerance.
+  // Within few steps that may be luck, unless the fit is exact.
+  double calm = 0.2;
+  int64_t few_steps = 4000;
+
+  // The steps that the default tolerance is worth, on a simulator and on a rig.
+  // A run goes past them only while the plant's gradient still finds gains.
+  double simulator_steps = 29'500;
+  double rig_steps = 5000;
+  int rig_episodes = 50;
+  Index most_numbers = 1'500'000;  // In the data.
+
+  // With no horizon, or a very long one, how many steps are enough to simulate.
+  int endless_horizon = 1000;
+  int long_horizon = 5000;
+
+  // Gradients on the plant. A perturbed episode costs about radius^2 more,
+  // which is far above float32 rounding.
+  double radius = 0.07;
+  double unpaired_radius = 0.36;  // It has noise to overcome too.
+  double significant = 3.5;       // Standard errors.
+  Index fewest_pairs = 3;         // To test an accurate model.
+  Index usual_pairs = 12;
+
+  // The plant bears a model out if its errors on fresh episodes are within this
+  // factor of those in the data, and its costs within this share.
+  double error_factor = 2;
+  double cost_share = 0.25;
+} kLearn;
+
+}  // namespace nlq

@@ -1,0 +1,62 @@
+#include "client/synthesise/direct_search.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "client/synthesise/landscape.h"
+#include "client/synthesise/thresholds.h"
+#include "common/random.h"
+
+namespace nlq {
+
+Policy DirectSearch(const Design& design, Policy policy) {
+  const Landscape landscape(design, policy, {.tunes_memory = false});
+  const Index size = landscape.dimension();
+  if (size == 0 || size > kSynthesise.most_searched_gains) return policy;
+  const Scenarios scenarios = design.Sample(policy, 4096);
+  // A cost takes about a third of the work of a gradient.
+  double trials = 3 * kSynthesise.search_work /
+                  landscape.simulator().Work(policy) /
+                  static_cast<double>(scenarios.starts.rows());
+  Vector theta = Vector::Zero(size);
+  Performance best = landscape.simulator().Perform(policy, scenarios);
+  const auto improves = [&](const Vector& step) {
+    --trials;
+    Performance trial =
+        landscape.simulator().Perform(landscape.At(theta + step), scenarios);
+    if (!Better(trial, best)) return false;
+    // Rounding, or a gain too small to matter, mustn't keep the search going.
+    const bool matters = trial.lost.count() < best.lost.count() ||
+                         Excess(trial, best) < -design.tolerance / 10;
+    if (matters) {
+      theta += step;
+      best = std::move(trial);
+    }
+    return matters;
+  };
+  // A step of this length changes a smooth cost by its square.
+  double length = 1;
+  for (uint64_t round = 0; trials > 0 && length * length > design.tolerance / 4;
+       ++round) {
+    const Matrix random = Normals(size, size, DeriveSeed(design.seed, round));
+    const Matrix directions =
+        SymmetricSpectrum(random + random.transpose()).vectors;
+    const Vector before = theta;
+    for (Index k = 0; k < size && trials > 0; ++k) {
+      for (const double sign : {1.0, -1.0}) {
+        Vector step = sign * length * directions.col(k);
+        if (!improves(step)) continue;
+        while (improves(step)) step *= 2;
+        break;
+      }
+    }
+    if (theta == before) {
+      length /= 2;
+    } else {
+      improves(theta - before);
+    }
+  }
+  return landscape.At(theta);
+}
+
+}  // namespace nlq

@@ -1,0 +1,78 @@
+#include "client/synthesise/memory_reduction.h"
+
+#include <algorithm>
+
+#include "client/analyse/linearisation.h"
+#include "client/synthesise/landscape.h"
+#include "client/synthesise/thresholds.h"
+
+namespace nlq {
+namespace {
+
+Policy In(const Balancing& coordinates, Policy policy, Index n) {
+  Memory& memory = policy.memory;
+  const Index m = memory.size();
+  const auto moved = [&](const Matrix& block) {
+    return Beside(
+        Beside(block.leftCols(n), block.middleCols(n, m) * coordinates.right),
+        block.rightCols(block.cols() - n - m));
+  };
+  policy.gains = ToRows(moved(FromRows(policy.gains, n + m)));
+  memory.update =
+      ToRows(coordinates.left *
+             moved(FromRows(memory.update, std::ssize(memory.update) / m)));
+  memory.start = ToRows(coordinates.left * FromRows(memory.start, n + 1));
+  memory.names.resize(coordinates.size());
+  policy.basis = memory.names;
+  return policy;
+}
+
+}  // namespace
+
+Policy ReduceMemory(const Design& design, const Policy& policy, Index most) {
+  const Index n = design.model->plant.n();
+  const Index m = policy.memory.size();
+  const Landscape landscape(design, policy);
+  Balancing balanced =
+      Balance(landscape.moments().bottomRightCorner(m, m) / design.horizon,
+              Linearise(*design.model, policy)
+                  .CostToGo(design.horizon)
+                  .bottomRightCorner(m, m));
+  if (balanced.size() == 0) {
+    balanced = {Matrix::Identity(m, m), Matrix::Identity(m, m)};
+  }
+  const Performance whole = design.Perform(policy);
+  Policy best = m <= most ? policy
+                          : In(balanced.First(std::min(most, balanced.size())),
+                               policy, n);
+  for (Index size = std::min({most, m - 1, balanced.size()}); size > 0;
+       --size) {
+    Policy fewer = In(balanced.First(size), policy, n);
+    const Performance trial = design.Perform(fewer);
+    if (trial.LostShare() > whole.LostShare() ||
+        !(Excess(trial, whole) <
+          kSynthesise.price_of_less_memory * design.tolerance) ||
+        !design.StaysUp(fewer)) {
+      break;
+    }
+    best = std::move(fewer);
+  }
+  return best;
+}
+
+std::vector<Policy> StaticImitations(const Design& design,
+                                     const Policy& policy) {
+  const Index n = design.model->plant.n();
+  const Matrix moments =
+      Landscape(design, policy, {.tunes_memory = false}).moments();
+  const Matrix root = InverseRoot(moments.topLeftCorner(n, n), 1e-10);
+  const Matrix gains = FromRows(policy.gains, moments.rows()) *
+                       moments.leftCols(n) * root * root.transpose();
+  std::vector<Policy> imitations;
+  for (const double share : {0.0, 0.25, 0.5, 1.0}) {
+    imitations.push_back({.gains = ToRows(share * gains)});
+  }
+  return imitations;
+}
+
+}  // namespace nlq

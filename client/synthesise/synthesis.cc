@@ -1,0 +1,209 @@
+#include "client/synthesise/synthesis.h"
+
+#include <absl/strings/match.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "client/synthesise/basis_selection.h"
+#include "client/synthesise/direct_search.h"
+#include "client/synthesise/lqg.h"
+#include "client/synthesise/memory_reduction.h"
+#include "client/synthesise/on_basis.h"
+#include "client/synthesise/robustness.h"
+#include "client/synthesise/thresholds.h"
+#include "common/features.h"
+#include "common/lists.h"
+#include "common/random.h"
+namespace nlq {
+namespace {
+
+using Basis = std::vector<std::string>;
+
+bool HasConstant(const Description& plant, const Basis& basis) {
+  Graph graph;
+  return std::ranges::any_of(
+      AddFeatures(plant, basis, graph.Inputs(0, plant.n()), graph).value(),
+      [&](Node term) { return graph.ConstantValue(term).value_or(0) != 0; });
+}
+
+// With the class's terms, and an offset while the model shows one. A policy
+// with memory keeps its own terms too.
+Policy InClass(const Design& design, const PolicyClass& form,
+               const Policy& policy) {
+  const Model& model = *design.model;
+  Basis basis = policy.memory.size() > 0 ? policy.basis : Basis();
+  const bool offset =
+      model.needs_offset && !HasConstant(model.plant, form.basis);
+  for (const std::string& term : Join(form.basis, Basis(offset ? 1 : 0, "1"))) {
+    if (policy.memory.size() == 0 || std::ranges::count(basis, term) == 0) {
+      basis.push_back(term);
+    }
+  }
+  return OnBasis(policy, basis, model.plant.n());
+}
+
+// The LQG policy, within the class.
+std::vector<Policy> Baselines(const Design& design, const PolicyClass& form) {
+  if (!design.baseline) return {};
+  std::vector<Policy> baselines = {*design.baseline};
+  if (const int m = design.baseline->memory.size(); m > 0) {
+    baselines = form.most_memory == 0
+                    ? StaticImitations(design, *design.baseline)
+                    : std::vector{ReduceMemory(design, *design.baseline,
+                                               form.most_memory.value_or(m))};
+  }
+  for (Policy& policy : baselines) policy = InClass(design, form, policy);
+  return baselines;
+}
+
+// Whether a linear policy is known to be the best of all.
+bool IsLinearQuadratic(const Model& model) {
+  const Description& plant = model.plant;
+  const FittedDynamics& measured = model.equations.measured;
+  return model.terms().empty() && !model.cost.shape &&
+         (model.equations.hidden ||
+          (std::ssize(measured.change.plain) == plant.n() + plant.p() + 1 &&
+           !measured.periods.any())) &&
+         plant.action_limit == Bounds::Unlimited(plant.p()) &&
+         model.safe == Bounds::Unlimited(plant.n());
+}
+
+// Whether the cost jumps as the gains change, which the adjoint can't see.
+bool HasJumps(const Design& design, const Policy& policy) {
+  const Equations& equations = design.model->equations;
+  return (!equations.hidden && equations.measured.periods.any()) ||
+         std::ranges::any_of(policy.basis,
+                             [](const std::string& term) {
+                               return absl::StrContains(term, "sign(");
+                             }) ||
+         design.Perform(policy, 1024).lost.any();
+}
+
+// Returns what more terms would still gain.
+double ChooseBasis(const Design& design, Synthesis& synthesis) {
+  Policy& policy = synthesis.policy;
+  const int n = design.model->plant.n();
+  const Index most = std::max(4, n / 2) + policy.memory.size();
+  while (true) {
+    const TermProposal proposal = ProposeBasisTerms(
+        design, policy, most - std::ssize(synthesis.chosen_terms));
+    if (proposal.terms.empty()) return proposal.promise;
+    const Optimum wider = DescendFrom(
+        design, OnBasis(policy, Join(policy.basis, proposal.terms), n),
+        design.tolerance);
+    if (!(wider.gain > kSynthesise.worthwhile_term * design.tolerance) ||
+        !Better(design.Perform(wider.policy, 2048),
+                design.Perform(policy, 2048))) {
+      return std::max(wider.gain, 0.0);
+    }
+    policy = wider.policy;
+    synthesis.chosen_terms = Join(synthesis.chosen_terms, proposal.terms);
+  }
+}
+
+// The best static policy, if memory gains next to nothing over it.
+std::optional<Policy> WithoutMemory(const Design& design, PolicyClass form,
+                                    const Policy& policy) {
+  form.most_memory = 0;
+  const std::vector<Policy> starts = Baselines(design, form);
+  if (starts.empty()) return std::nullopt;
+  const Performance with = design.Perform(policy, 2048);
+  Policy plain = design.Best(starts);
+  for (const double tolerance : {kSynthesise.rough, design.tolerance}) {
+    plain = DescendFrom(design, plain, tolerance).policy;
+    const Performance without = design.Perform(plain, 2048);
+    if (without.LostShare() > with.LostShare() ||
+        !(Excess(without, with) < kSynthesise.worthwhile_memory * tolerance)) {
+      return std::nullopt;
+    }
+  }
+  return design.StaysUp(plain) ? std::optional(plain) : std::nullopt;
+}
+
+// Searches on from `policy` on fresh episodes, for the cost alone. So it counts
+// what the first search left, and whatever was spent on safety.
+std::optional<double> GapOnModel(Design design, const Policy& policy) {
+  design.seed = DeriveSeed(design.seed, 1, 1);
+  const Optimum best = DescendFrom(design, policy, design.tolerance);
+  if (!best.descent || !std::isfinite(best.descent->remaining))
+    return std::nullopt;
+  return std::max(best.gain, 0.0) + best.descent->remaining;
+}
+
+}  // namespace
+
+Policy FirstPolicy(const Design& design, const PolicyClass& form,
+                   const LinearFit& fit) {
+  std::vector<Policy> candidates = Baselines(design, form);
+  if (const auto solution = Regulate(fit);
+      solution.ok() && !design.model->equations.hidden) {
+    candidates.push_back({form.basis, ToRows(LinearGains(fit, *solution))});
+  }
+  if (!candidates.empty()) return design.Best(candidates);
+  return {form.basis,
+          std::vector<double>(fit.b.size() + fit.b.cols() * fit.c.cols())};
+}
+
+Optimum Draft(const Design& design, const PolicyClass& form,
+              const Policy& previous, std::vector<Policy> others) {
+  const std::vector<Policy> baselines = Baselines(design, form);
+  // The Riccati equations have done nearly all that an observer's tuning can,
+  // and the tuning is slow.
+  if (!baselines.empty() && baselines[0].memory.size() > 0) {
+    Optimum optimum = Unmoved(design, baselines[0]);
+    optimum.gain =
+        Excess(design.Perform(previous), design.Perform(optimum.policy));
+    return optimum;
+  }
+  others.insert(others.begin(), previous);
+  std::erase_if(others, [&](const Policy& policy) {
+    return !baselines.empty() && policy.memory.size() > 0;
+  });
+  for (Policy& policy : others) policy = InClass(design, form, policy);
+  Optimum optimum = Optimise(design, Join(others, baselines), design.tolerance);
+  if (previous.memory.size() > 0) optimum.gain = INFINITY;
+  return optimum;
+}
+
+Synthesis Synthesise(const Design& design, const PolicyClass& form,
+                     const Policy& draft) {
+  Synthesis synthesis{.policy = draft};
+  Policy& policy = synthesis.policy;
+  const bool linear = IsLinearQuadratic(*design.model);
+  if (policy.memory.size() > 0) {
+    policy = DescendFrom(design, policy, design.tolerance).policy;
+    if (!form.most_memory)
+      policy = WithoutMemory(design, form, policy).value_or(policy);
+  }
+  double left_to_terms = 0;
+  /* clang-format off */ TRACE("  tuned %.5g lost %.4f", design.Perform(policy, 2048).MeanCost(), design.Perform(policy, 2048).LostShare());
+  if (form.auto_basis && !linear)
+    left_to_terms = ChooseBasis(design, synthesis);
+  const bool jumps = HasJumps(design, policy);
+  /* clang-format off */ TRACE("  basis %.5g lost %.4f", design.Perform(policy, 2048).MeanCost(), design.Perform(policy, 2048).LostShare());
+  if (jumps) policy = DirectSearch(design, policy);
+
+  PolicyClass same = form;
+  /* clang-format off */ TRACE("  searched %.5g lost %.4f", design.Perform(policy, 2048).MeanCost(), design.Perform(policy, 2048).LostShare());
+  if (policy.memory.size() == 0) same.most_memory = 0;
+  const std::vector<Policy> baselines = Baselines(design, same);
+  if (!baselines.empty()) {
+    const Policy haven =
+        OnBasis(design.Best(baselines), policy.basis, design.model->plant.n());
+    const bool alike = haven.memory.names == policy.memory.names &&
+                       haven.memory.terms == policy.memory.terms;
+    if (alike) synthesis.terminal_share = KeepBounded(design, haven, policy);
+    if (alike && !linear && synthesis.terminal_share == 0) {
+      policy = AddMargin(design, policy, haven);
+    }
+  }
+  // With hidden states, the order and the noise are too uncertain for a bound.
+  if (!jumps && !design.model->equations.hidden) {
+    synthesis.gap = GapOnModel(design, policy);
+    if (synthesis.gap) *synthesis.gap += left_to_terms;
+  }
+  return synthesis;
+}
+
+}  // namespace nlq

@@ -1,0 +1,37 @@
+// What synthesis decides by. Shares of the tolerance add up to less than 1, so
+// that a run can meet it.
+#pragma once
+
+#include "client/math/matrix.h"
+
+namespace nlq {
+
+inline constexpr struct SynthesiseThresholds {
+  // What a basis term, and memory as a whole, must gain to be added, and what
+  // fewer states of memory may cost, in tolerances.
+  double worthwhile_term = 0.3;
+  double worthwhile_memory = 1;
+  double price_of_less_memory = 0.1;
+  // What a margin against harsher episodes may cost, in tolerances, and how
+  // much farther out their starts and noise are.
+  double price_of_margin = 0.4;
+  double harsher = 1.4;
+  // The tolerance on the way to a policy that is then refined.
+  double rough = 0.03;
+  // After a step that gains this share of the cost, coordinates are set anew.
+  double far_step = 0.3;
+  // An episode's gradient is cut to this many times its loss. Only chaos is
+  // steeper.
+  double steepest = 100;
+  // The part of an episode that makes this share of its cost is the busy part.
+  double busy_share = 0.9;
+
+  // Bounds on the work, in ModelSimulator::Work's units: of one pass over a
+  // sample, and of a search without gradients, which suits few gains only.
+  double pass_work = 1.5e9;
+  double search_work = 3e10;
+  Index most_searched_gains = 24;
+  Index most_episodes = 65'536;
+} kSynthesise;
+
+}  // namespace nlq

@@ -1,0 +1,16 @@
+# Fails if one of SOURCES includes a folder of client/ that isn't among FOLDERS,
+# where "." stands for client/ itself. Otherwise it touches STAMP.
+cmake_minimum_required(VERSION 3.25)
+foreach(source ${SOURCES})
+  file(STRINGS ${source} includes REGEX "^#include \"(client|server)/")
+  foreach(line ${includes})
+    set(folder .)
+    if(line MATCHES "\"client/([a-z_]+)/")
+      set(folder ${CMAKE_MATCH_1})
+    endif()
+    if(line MATCHES "\"server/" OR NOT folder IN_LIST FOLDERS)
+      message(FATAL_ERROR "${source} includes a layer above its own: ${line}")
+    endif()
+  endforeach()
+endforeach()
+file(TOUCH ${STAMP})
