@@ -1,5 +1,6 @@
 #include "client/analyse/structure.h"
 
+#include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
 
 #include <algorithm>
@@ -25,19 +26,6 @@ std::vector<Matrix> PulseResponse(const Model& model) {
     state = fit.a * state / growth;
   }
   return response;
-}
-
-// The steps for which no output answers any action, after which one does.
-int DeadTime(const Model& model) {
-  const std::vector<Matrix> response = PulseResponse(model);
-  int dead_time = 0;
-  double largest = response[0].norm();
-  for (int t = 1; t < std::ssize(response); ++t) {
-    if (largest < kAnalyse.negligible_response * response[t].norm())
-      dead_time = t;
-    largest = std::max(largest, response[t].norm());
-  }
-  return dead_time;
 }
 
 // The outputs from which the loop takes a constant load on the actions.
@@ -94,12 +82,20 @@ std::string DescribeStructure(const Model& model, const Policy& policy,
     if (!names.empty()) parts.push_back(what + absl::StrJoin(names, " and "));
   };
   if (hidden) {
-    const int dead_time = DeadTime(model);
-    const Index unseen =
-        hidden->order() - plant.n() - Index{dead_time} * plant.p();
+    const int dead_time = hidden->actuator.delay;
+    const Index unseen = hidden->order() - plant.n();
     if (unseen > 0) parts.push_back(Count(unseen, "hidden state"));
     if (dead_time > 0)
       parts.push_back(Count(dead_time, "step") + " of dead time");
+    for (size_t k = 0; k < hidden->actuator.drives.size(); ++k) {
+      const auto [backlash, rate] = hidden->actuator.drives[k];
+      if (backlash > 0)
+        parts.push_back(absl::StrFormat("backlash of ±%.3g in %s", backlash,
+                                        plant.actions[k]));
+      if (rate < INFINITY)
+        parts.push_back(absl::StrFormat("a limit of %.3g a step on moves of %s",
+                                        rate, plant.actions[k]));
+    }
     if (parts.empty()) parts.emplace_back("noisy sensors");
   }
   if (policy.memory.size() > 0) {

@@ -40,56 +40,145 @@ Terms LinearTerms(const Description& plant) {
   return terms;
 }
 
-// The next outputs on `past` steps of the linear signals, then of `terms`.
+// The next outputs on `past` steps of the linear signals, then of `terms`. The
+// actions of the latest `delay` steps are left out.
 struct Arx {
   Arx(const Description& plant, const Dataset& data, const Terms& terms,
-      int past, Index max_rows)
-      : arranged(Arrange(data, max_rows, past - 1)),
-        linear(Lagged(data, TermValues(plant, LinearTerms(plant), data),
-                      arranged.rows, 0, past - 1)),
-        columns(Beside(linear, Lagged(data, TermValues(plant, terms, data),
-                                      arranged.rows, 0, past - 1))),
+      int past, int delay = 0)
+      : arranged(Arrange(data, 6 * kIdentify.search_rows, past - 1)),
+        columns(Columns(plant, data, terms, past, delay)),
         fit(columns, Deviations(Pick(data.next, arranged.rows), plant.setpoint),
-            arranged.pairs, linear.cols()) {}
+            arranged.pairs, Index{past} * (plant.n() + plant.p())) {}
+
+  Matrix Columns(const Description& plant, const Dataset& data,
+                 const Terms& terms, int past, int delay) const {
+    const auto lagged = [&](const Terms& of) {
+      return Lagged(data, TermValues(plant, of, data), arranged.rows, 0,
+                    past - 1);
+    };
+    Matrix linear = lagged(LinearTerms(plant));
+    for (Index lag = 0; lag < delay; ++lag) {
+      linear.middleCols(lag * (plant.n() + plant.p()) + plant.n(), plant.p())
+          .setZero();
+    }
+    return Beside(linear, lagged(terms));
+  }
+
+  // Schwarz's criterion for each row: 0.1 lower is a tenth off one variance.
+  double Score() const {
+    return fit.Criterion() / static_cast<double>(columns.rows());
+  }
 
   Arrangement arranged;
-  Matrix linear, columns;
+  Matrix columns;
   Regression fit;
 };
+
+// The steps for which the latest actions explain nothing.
+int FindDelay(const Description& plant, const Dataset& data) {
+  const int past = LongestPast(data, plant.n() + plant.p());
+  if (past == 0) return 0;
+  const Arx whole(plant, data, {}, past);
+  const double bar =
+      whole.Score() + std::pow(kIdentify.significant, 2) / whole.columns.rows();
+  int delay = 0;
+  while (delay < past && Arx(plant, data, {}, past, delay + 1).Score() < bar)
+    ++delay;
+  // Actions with no effect at all show no dead time.
+  return delay < past ? delay : 0;
+}
+
+// Gives each drive the backlash or the rate limit that explains most, if any
+// explains much.
+void FindDrives(const Description& plant, const Dataset& data,
+                const Terms& terms, Actuator& actuator) {
+  const int past =
+      std::min(4, LongestPast(data, plant.n() + plant.p() + std::ssize(terms)));
+  if (past == 0) return;
+  const auto score = [&](const Actuator& trial) {
+    return Arx(plant, trial.Effective(plant, data), terms, past).Score();
+  };
+  const Vector sizes =
+      ColumnRms(Deviations(Applied(plant, data.actions), plant.trim));
+  double least = score(actuator);
+  for (int k = 0; k < plant.p(); ++k) {
+    Actuator best = actuator;
+    double bar = least - 3 * kIdentify.worthwhile_term;
+    const auto improves = [&](Actuator::Drive drive) {
+      Actuator trial = actuator;
+      trial.drives.resize(plant.p());
+      trial.drives[k] = drive;
+      const double found = score(trial);
+      if (!(found < bar)) return false;
+      least = bar = found;
+      best = std::move(trial);
+      return true;
+    };
+    const double before = least;
+    for (int halvings = -1; halvings < 5; ++halvings) {
+      improves({.backlash = std::ldexp(sizes[k], -halvings - 1)});
+      improves({.rate = std::ldexp(sizes[k], -halvings)});
+    }
+    for (double ratio = 1.5; least < before && ratio > 1.001;
+         ratio = std::sqrt(ratio)) {
+      const auto [backlash, rate] = best.drives[k];
+      if (!improves({backlash * ratio, rate * ratio}))
+        improves({backlash / ratio, rate / ratio});
+    }
+    actuator = best;
+  }
+}
 
 // Adds the terms that explain most, one at a time, and drops those that the
 // others have made idle.
 Terms SearchTerms(const Description& plant, std::span<const std::string> basis,
                   const Dataset& data, Terms terms, uint64_t seed) {
-  constexpr Index kCandidates = 120;
-  constexpr int kLags = 6;
+  constexpr Index kCandidates = 300;
+  constexpr int kLags = 3;
+  constexpr int kShortList = 6;
   const Matrix points = Beside(data.outputs, Applied(plant, data.actions));
-  for (Index round = 0; round < kIdentify.most_hidden_terms; ++round) {
-    const Index count = std::ssize(terms);
-    const int past =
-        std::min(2 * kLags, LongestPast(data, 2 * (points.cols() + count + 1)));
-    if (past == 0) break;
-    const Arx arx(plant, data, terms, past, kIdentify.search_rows);
-    const Matrix used = arx.fit.coefficients().rightCols(past * count);
-    for (Index k = count - 1; k >= 0; --k) {
-      if (!used(Eigen::indexing::all, Eigen::seqN(k, past, count)).any()) {
-        terms.erase(terms.begin() + k);
-      }
-    }
-    if (std::ssize(terms) == kIdentify.most_hidden_terms) break;
+  const int past =
+      std::min(4 * kLags,
+               LongestPast(data, points.cols() + kIdentify.most_hidden_terms));
+  if (past == 0) return terms;
+  Arx arx(plant, data, terms, past);
+  const auto replace_if_below = [&](double margin, const Terms& trial) {
+    Arx other(plant, data, trial, past);
+    if (!(other.Score() < arx.Score() + margin)) return false;
+    arx = std::move(other);
+    terms = trial;
+    return true;
+  };
+  for (uint64_t round = 0; std::ssize(terms) < kIdentify.most_hidden_terms;
+       ++round) {
     Terms candidates =
         CandidateTerms(plant, basis, points, Join(LinearTerms(plant), terms),
                        kCandidates, DeriveSeed(seed, round));
     if (std::ranges::count(terms, Term()) == 0) candidates.emplace_back();
-    const Matrix evidence = arx.fit.Evidence(
-        Lagged(data, TermValues(plant, candidates, data), arx.arranged.rows, 0,
-               std::min(past, kLags) - 1));
-    Index best = 0;
-    if (evidence.rowwise().maxCoeff().maxCoeff(&best) <
-        std::max(2.0, arx.fit.EvidenceOfShare(kIdentify.worthwhile_term))) {
-      break;
+    // One lag's evidence is cheap, but only all of them together tell.
+    const Vector evidence =
+        arx.fit
+            .Evidence(Lagged(data, TermValues(plant, candidates, data),
+                             arx.arranged.rows, 0, std::min(past, kLags) - 1))
+            .rowwise()
+            .sum()
+            .reshaped(std::ssize(candidates), std::min(past, kLags))
+            .rowwise()
+            .maxCoeff();
+    const Terms before = terms;
+    double margin = -kIdentify.worthwhile_term;
+    for (const int k : Slice(LargestFirst(evidence), 0,
+                             std::min<Index>(kShortList, evidence.size()))) {
+      if (evidence[k] > 1 &&
+          replace_if_below(margin, Join(before, {candidates[k]})))
+        margin = 0;
     }
-    terms.push_back(candidates[best % std::ssize(candidates)]);
+    if (terms == before) break;
+  }
+  for (Index k = std::ssize(terms) - 1; k >= 0; --k) {
+    Terms fewer = terms;
+    fewer.erase(fewer.begin() + k);
+    replace_if_below(kIdentify.worthwhile_term / 2, fewer);
   }
   return terms;
 }
@@ -134,17 +223,25 @@ bool PastMatters(const Description& plant, const FittedDynamics& dynamics,
 
 std::optional<Predictor> FitArx(const Description& plant,
                                 std::span<const std::string> basis,
-                                const Dataset& data, Terms terms,
+                                const Dataset& all, Terms terms,
                                 const Vector& floor, uint64_t seed) {
-  Predictor predictor{
-      .terms = SearchTerms(plant, basis, data, std::move(terms), seed),
-      .range = TrustedRange::Around(
-          Beside(data.outputs, Applied(plant, data.actions)))};
+  const Dataset latest = all.Latest(2 * kIdentify.search_rows);
+  Predictor predictor{.actuator = {FindDelay(plant, latest)}};
+  // Terms in the actions would stand in for the drive.
+  Terms of_outputs = terms;
+  std::erase_if(of_outputs,
+                [&](const Term& term) { return !IsOfOutputs(plant, term); });
+  FindDrives(plant, latest, of_outputs, predictor.actuator);
+  const Dataset data = predictor.actuator.Effective(plant, all);
+  predictor.terms =
+      SearchTerms(plant, basis, data.Latest(2 * kIdentify.search_rows),
+                  std::move(terms), seed);
+  predictor.range = TrustedRange::Around(Beside(data.outputs, data.actions));
   const Index linear = plant.n() + plant.p();
   const Index extra = std::ssize(predictor.terms);
   const int past = LongestPast(data, linear + extra);
   if (past == 0) return std::nullopt;
-  const Arx arx(plant, data, predictor.terms, past, 6 * kIdentify.search_rows);
+  const Arx arx(plant, data, predictor.terms, past);
 
   // The state is the row of regressors: two shift registers.
   const Index size = arx.columns.cols();

@@ -24,7 +24,7 @@ bool PastMatters(const Description& plant, const FittedDynamics& dynamics,
 // short.
 std::optional<Predictor> FitArx(const Description& plant,
                                 std::span<const std::string> basis,
-                                const Dataset& data, Terms terms,
+                                const Dataset& all, Terms terms,
                                 const Vector& floor, uint64_t seed);
 
 }  // namespace nlq

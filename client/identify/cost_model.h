@@ -12,6 +12,8 @@ namespace nlq {
 
 // A step's cost, less the constant that no policy changes.
 struct CostModel {
+  static CostModel Of(const Dataset& data, const QuadraticCost& quadratic);
+
   QuadraticCost quadratic;
   std::optional<Expansion> shape;  // Replaces a quadratic that doesn't fit.
   double constant = 0;
@@ -26,11 +28,5 @@ struct CostModel {
 // the same data.
 CostModel FitCost(const Description& plant, const Dataset& data,
                   const QuadraticCost& quadratic, uint64_t seed);
-
-// The expected cost, given the outputs and a predictor's `hidden` states at
-// each row, with `readout` for its C. The actions of the step before follow as
-// further states if the cost depends on them.
-CostModel FitHiddenCost(const Description& plant, const Dataset& data,
-                        const Matrix& hidden, const Matrix& readout);
 
 }  // namespace nlq

@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "client/identify/thresholds.h"
+#include "common/lists.h"
 
 namespace nlq {
 namespace {
@@ -73,6 +74,19 @@ std::vector<Dataset::Episode> Dataset::Episodes() const {
     ++episodes.back().steps;
   }
   return episodes;
+}
+
+Dataset Dataset::Latest(Index count) const {
+  Index first = std::max<Index>(0, rows() - count);
+  while (times[first] > 0 || (partners[first] >= 0 && partners[first] < first))
+    --first;
+  count = rows() - first;
+  Dataset latest{outputs.bottomRows(count),  actions.bottomRows(count),
+                 next.bottomRows(count),     costs.bottomRows(count),
+                 Slice(times, first, count), Slice(partners, first, count)};
+  for (int& partner : latest.partners)
+    partner = std::max<int>(-1, partner - first);
+  return latest;
 }
 
 double Dataset::UsualCost() const { return costs.mean() - costs.minCoeff(); }

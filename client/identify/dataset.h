@@ -29,6 +29,8 @@ struct Dataset {
 
   Index rows() const { return std::ssize(times); }
   std::vector<Episode> Episodes() const;
+  // The latest episodes, of about `count` rows in all, with no starts or exits.
+  Dataset Latest(Index count) const;
   // The mean cost of a step, above the least.
   double UsualCost() const;
 };

@@ -78,6 +78,32 @@ class OrderSearch {
     return best;
   }
 
+  // A load that never changes shows in no window of the past, but only in the
+  // errors that each episode has throughout. So states are tried for those.
+  Candidate AddLoads(Candidate best) const {
+    while (best.predictor.order() < kIdentify.most_hidden_states) {
+      const Innovations found(best.predictor, records_);
+      Matrix lasting = Matrix::Zero(floor_.size(), floor_.size());
+      for (size_t r = 0; r < records_.size(); ++r) {
+        const Vector sum =
+            found.whitener * found.paths[r].errors.rowwise().sum();
+        if (!records_[r].contrast) lasting += sum * sum.transpose();
+      }
+      Predictor wider = best.predictor;
+      wider.AddStates(1);
+      wider.a(wider.order() - 1, wider.order() - 1) = 1;
+      wider.initial(wider.order() - 1, wider.order() - 1) = 1;
+      wider.c.rightCols(1) =
+          Solve(found.whitener,
+                SymmetricSpectrum(lasting).vectors.rightCols(1)) /
+          3;
+      Candidate trial = Refine(std::move(wider), kFewIterations);
+      if (!(trial.criterion < best.criterion)) break;
+      best = std::move(trial);
+    }
+    return best;
+  }
+
  private:
   std::vector<Record> records_;
   Vector floor_;
@@ -98,9 +124,7 @@ std::optional<Predictor> FitHiddenStates(
                            floor);
   Candidate best = search.Truncate(*arx);
   if (!std::isfinite(best.criterion)) return previous;
-  /* clang-format off */ TRACE("  arx order %ld terms %zu truncated %ld crit %.1f", arx->order(), arx->terms.size(), best.predictor.order(), best.criterion);
   best = search.Prune(search.Refine(best.predictor, kFewIterations));
-  /* clang-format off */ TRACE("  pruned %ld crit %.1f", best.predictor.order(), best.criterion);
   if (previous) {
     // On the new terms, each with its old coefficients if it had any.
     Predictor warm = *previous;
@@ -113,14 +137,14 @@ std::optional<Predictor> FitHiddenStates(
                     arx->terms.begin());
       if (to < warm.b.cols()) warm.b.col(to) = previous->b.col(linear + k);
     }
+    warm.actuator = arx->actuator;
     warm.terms = arx->terms;
     warm.range = arx->range;
     Candidate trial = search.Refine(std::move(warm), kFewIterations);
     if (trial.criterion < best.criterion) best = std::move(trial);
   }
   if (!std::isfinite(best.criterion)) return previous;
-  best = search.Refine(best.predictor, kManyIterations);
-  /* clang-format off */ TRACE("  final %ld crit %.1f", best.predictor.order(), best.criterion);
+  best = search.AddLoads(search.Refine(best.predictor, kManyIterations));
   const Balancing balanced = search.Balanced(best.predictor);
   if (!std::isfinite(best.criterion) || balanced.size() == 0) return previous;
   return best.predictor.In(balanced);

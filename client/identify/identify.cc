@@ -4,7 +4,9 @@
 #include <cmath>
 
 #include "client/identify/arx.h"
+#include "client/identify/hidden_cost.h"
 #include "client/identify/hidden_states.h"
+#include "client/identify/observer.h"
 #include "client/identify/thresholds.h"
 #include "client/math/graph_values.h"
 
@@ -116,10 +118,10 @@ void FitInitialStates(const Dataset& data, const Matrix& states, Model& model) {
              Matrix::Ones(count, 1));
   const Matrix hidden =
       Pick(states.rightCols(states.cols() - plant.n()), firsts);
-  model.hidden_mean = LeastSquares(seen, hidden).transpose();
-  model.hidden_spread =
-      SquareRoot(Gram(hidden - seen * model.hidden_mean.transpose()) /
-                 std::max<Index>(1, count - seen.cols()));
+  const Matrix mean = LeastSquares(seen, hidden);
+  model.observer.start = ToRows(mean.transpose());
+  model.hidden_spread = SquareRoot(Gram(hidden - seen * mean) /
+                                   std::max<Index>(1, count - seen.cols()));
 }
 
 // Sets A and B from the model's own equations.
@@ -176,19 +178,6 @@ bool NeedsOffset(const Model& model, const Vector& drift_doubt) {
       .any();
 }
 
-// Gives the predictor the actions of the step before as further states.
-void RememberActions(const Description& plant, Predictor& predictor) {
-  const Index order = predictor.order() + plant.p();
-  for (Matrix* square : {&predictor.a, &predictor.initial}) {
-    square->conservativeResizeLike(Matrix::Zero(order, order));
-  }
-  predictor.b.conservativeResizeLike(Matrix::Zero(order, predictor.b.cols()));
-  predictor.b.bottomRows(plant.p())
-      .middleCols(plant.n(), plant.p())
-      .setIdentity();
-  predictor.c.conservativeResizeLike(Matrix::Zero(plant.n(), order));
-}
-
 }  // namespace
 
 Equations Identify(const Description& plant, std::span<const std::string> basis,
@@ -223,14 +212,15 @@ absl::StatusOr<Model> BuildModel(const Description& plant, Equations equations,
   const Index n = plant.n();
   model.output_weights = model.linear.cost.weights.topLeftCorner(n, n);
   if (std::optional<Predictor>& predictor = model.equations.hidden) {
-    model.cost = FitHiddenCost(plant, data,
-                               explained.states.rightCols(predictor->order()),
-                               predictor->c);
-    const Index states = model.cost.quadratic.slope.size() - plant.p();
-    if (states > explained.states.cols()) {
-      RememberActions(plant, *predictor);
-      explained = model.Explain(data);
-    }
+    model.cost = FitHiddenCost(
+        plant, data, explained.states.middleCols(n, predictor->order()),
+        *predictor);
+    explained = model.Explain(data);
+    const Index states = explained.states.cols();
+    model.observer = ObserverOf(plant, *predictor);
+    model.observer.start.resize((states - n) * (n + 1));
+    model.readout =
+        Beside(predictor->c, Matrix::Zero(n, states - n - predictor->order()));
     Vector& scale = model.linear.scale;
     scale = Above(
         Above(scale.head(n), ColumnRms(explained.states.rightCols(states - n))),

@@ -7,7 +7,6 @@
 #include "client/math/interruption.h"
 #include "common/compute/flush_denormals.h"
 #include "common/parallel.h"
-
 namespace nlq {
 namespace {
 
@@ -130,7 +129,7 @@ void UpdateCovariances(const Innovations& found,
   const Matrix least = floor.cwiseAbs2().asDiagonal();
   predictor.innovation = sums[0] / std::max(1.0, counts[0]) + least;
   predictor.contrast =
-      sums[1] / std::max(1.0, counts[1]) + least +
+      sums[1] / std::max(1.0, counts[1]) + 1 * least +
       std::pow(kIdentify.least_contrast, 2) * predictor.innovation;
   for (int pass = 0; pass < 4; ++pass) {
     const Matrix prior_root = SquareRoot(predictor.initial);

@@ -2,6 +2,7 @@
 
 #include "client/identify/innovations.h"
 #include "client/math/graph_values.h"
+#include "common/controller.h"
 #include "common/random.h"
 
 namespace nlq {
@@ -17,19 +18,27 @@ System Model::AsSystem() const {
   const auto output = [n](Graph&, const Nodes& state, const Nodes&) {
     return Slice(state, 0, n);
   };
-  const auto next = [this, n](Graph& graph, const Nodes& state,
-                              const Nodes& noise, const Nodes& action) {
-    const Nodes z = Join(Slice(state, 0, n), action);
-    if (!equations.hidden) {
-      return graph.AddScaled(equations.measured.Add(plant, z, graph), 1, noise);
-    }
-    const Predictor& predictor = *equations.hidden;
-    const Nodes hidden =
-        graph.Multiply(ToRows(Beside(predictor.a, predictor.b)),
-                       Join(Slice(state, n, predictor.order()),
-                            predictor.AddInputs(plant, z, graph)));
-    const Nodes outputs = graph.Shift(
-        graph.Multiply(ToRows(predictor.c), hidden), 1, plant.setpoint);
+  if (!equations.hidden) {
+    return {n, output,
+            [this](Graph& graph, const Nodes& state, const Nodes& noise,
+                   const Nodes& action) {
+              return graph.AddScaled(
+                  equations.measured.Add(plant, Join(state, action), graph), 1,
+                  noise);
+            }};
+  }
+  const Controller filter =
+      Controller::Create(plant, {.memory = observer},
+                         [this](Graph& graph, Block, const Nodes& operand) {
+                           return graph.Multiply(observer.update, operand);
+                         })
+          .value();
+  const auto next = [this, n, filter](Graph& graph, const Nodes& state,
+                                      const Nodes& noise, const Nodes& action) {
+    const Nodes hidden = filter.Follow(graph, Slice(state, n, observer.size()),
+                                       Slice(state, 0, n), action);
+    const Nodes outputs =
+        graph.Shift(graph.Multiply(ToRows(readout), hidden), 1, plant.setpoint);
     return Join(graph.AddScaled(outputs, 1, noise), hidden);
   };
   return {states(), output, next};
@@ -42,9 +51,10 @@ const Terms& Model::terms() const {
 
 Matrix Model::StatesFor(const Matrix& outputs) const {
   if (!equations.hidden) return outputs;
-  return Beside(outputs, Beside(Deviations(outputs, plant.setpoint),
-                                Matrix::Ones(outputs.rows(), 1)) *
-                             hidden_mean.transpose());
+  return Beside(outputs,
+                Beside(Deviations(outputs, plant.setpoint),
+                       Matrix::Ones(outputs.rows(), 1)) *
+                    FromRows(observer.start, plant.n() + 1).transpose());
 }
 
 Matrix Model::SampleStates(Index count, uint64_t seed) const {
@@ -73,7 +83,9 @@ Model::Explanation Model::Explain(const Dataset& data) const {
     errors.middleRows(row, steps) = path.errors.rightCols(steps).transpose();
     row += steps;
   }
-  return {Beside(data.outputs, hidden), errors};
+  return {Beside(Beside(data.outputs, hidden),
+                 predictor.actuator.States(plant, data)),
+          errors};
 }
 
 }  // namespace nlq

@@ -10,6 +10,7 @@
 #include "client/identify/linear_fit.h"
 #include "client/identify/predictor.h"
 #include "common/compute/tiles.h"
+#include "common/policy.h"
 #include "common/system.h"
 
 namespace nlq {
@@ -31,6 +32,10 @@ struct Model {
 
   Description plant;
   Equations equations;
+  // How any hidden states move, and their likeliest start. The outputs are
+  // `readout` times them.
+  Memory observer;
+  Matrix readout;
   CostModel cost;
   // Draws of the noise that a step adds to the outputs. They are the residuals,
   // resampled, so that jumps in a reference stay jumps.
@@ -38,9 +43,9 @@ struct Model {
   Vector noise_size;    // Its root mean square.
   Matrix drawn_starts;  // The first outputs that the plant has shown.
   InitialStates initial_outputs;
-  // The first hidden states are `hidden_mean` (y - setpoint, 1), plus
-  // `hidden_spread` times standard normals.
-  Matrix hidden_mean, hidden_spread;
+  // Times standard normals, what the first hidden states differ from the
+  // observer's start by.
+  Matrix hidden_spread;
   // Where episodes go on: the published limits, and any that the plant has
   // shown by ending an episode.
   Bounds safe;

@@ -4,16 +4,19 @@
 
 namespace nlq {
 
-Nodes Predictor::AddInputs(const Description& plant, const Nodes& z,
-                           Graph& graph) const {
-  return Join(graph.Shift(z, -1, Join(plant.setpoint, plant.trim)),
-              AddTerms(plant, terms, range.Clip(z, graph), graph));
-}
-
 Matrix Predictor::Inputs(const Description& plant, const Dataset& data) const {
   return RowFunction(plant.n() + plant.p(), [&](Graph& graph, const Nodes& z) {
-    return AddInputs(plant, z, graph);
-  })(Beside(data.outputs, Applied(plant, data.actions)));
+    return Join(graph.Shift(z, -1, Join(plant.setpoint, plant.trim)),
+                AddTerms(plant, terms, range.Clip(z, graph), graph));
+  })(Beside(data.outputs, actuator.Effective(plant, data).actions));
+}
+
+void Predictor::AddStates(Index count) {
+  const Index size = order() + count;
+  a.conservativeResizeLike(Matrix::Zero(size, size));
+  initial.conservativeResizeLike(Matrix::Zero(size, size));
+  b.conservativeResizeLike(Matrix::Zero(size, b.cols()));
+  c.conservativeResizeLike(Matrix::Zero(c.rows(), size));
 }
 
 Predictor Predictor::In(const Balancing& coordinates) const {

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "client/identify/dataset.h"
+#include "client/identify/actuator.h"
 #include "client/identify/expansion.h"
 #include "client/math/gramian.h"
 
@@ -13,10 +13,11 @@ namespace nlq {
 //   x' = A x + B (y - setpoint, u - trim, terms(y, u)),
 //   y  = setpoint + C x + e,
 //
-// where the innovation e is white. Dead time, lags, unmeasured speeds, unknown
-// loads and noisy sensors are all entries of x.
+// where u is the actuator's output, and the innovation e is white. Lags,
+// unmeasured speeds, unknown loads and noisy sensors are all entries of x.
 struct Predictor {
   Matrix a, b, c;
+  Actuator actuator;
   Terms terms;
   TrustedRange range;
   // Covariances: of e, of what remains of e in the contrast of a pair, and of
@@ -24,10 +25,10 @@ struct Predictor {
   Matrix innovation, contrast, initial;
 
   Index order() const { return a.rows(); }
-  // What B multiplies, for `z`: the physical outputs, then the applied actions.
-  Nodes AddInputs(const Description& plant, const Nodes& z, Graph& graph) const;
-  // The same for each row of the data.
+  // What B multiplies, at each row of the data.
   Matrix Inputs(const Description& plant, const Dataset& data) const;
+  // Appends states that are always 0, and have no effect.
+  void AddStates(Index count);
   Predictor In(const Balancing& coordinates) const;
 };
 

@@ -9,6 +9,7 @@
 
 #include "common/exact_text.h"
 #include "common/expression.h"
+#include "common/lists.h"
 #include "common/random.h"
 
 namespace nlq {
@@ -145,6 +146,15 @@ Nodes AddTerms(const Description& plant, const Terms& terms, const Nodes& z,
     nodes.push_back(product);
   }
   return nodes;
+}
+
+bool IsOfOutputs(const Description& plant, const Term& term) {
+  Graph graph;
+  const Nodes x = graph.Inputs(0, plant.n());
+  const Nodes u = graph.Inputs(1, plant.p());
+  const std::vector<bool> needed =
+      graph.Needed(AddTerms(plant, {term}, Join(x, u), graph));
+  return std::ranges::none_of(u, [&](Node action) { return needed[action]; });
 }
 
 Terms CandidateTerms(const Description& plant,

@@ -27,6 +27,9 @@ std::vector<std::string> DeviationExpressions(const Description& plant);
 Nodes AddTerms(const Description& plant, const Terms& terms, const Nodes& z,
                Graph& graph);
 
+// Whether the term is free of the actions.
+bool IsOfOutputs(const Description& plant, const Term& term);
+
 // Terms worth trying beside those `in_use`, about `count` at most: low powers,
 // shapes that are common in physics, and products of these with the terms in
 // use. `points` has a column for each state, and perhaps for each action, and

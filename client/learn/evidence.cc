@@ -63,9 +63,10 @@ std::optional<Stability> StabilityByModel(const Model& model,
   if (!model.plant.replayable) return stability;
   // Near a cliff, a small error in the model or in its starts decides what is
   // lost, so only the plant can tell.
-  const bool clear =
-      stability.Judge() == Stability::kHolds &&
-      perform(kSynthesise.harsher).LostShare() <= kAnalyse.most_lost;
+  const bool sure = model.accurate && model.initial_outputs.distinct() == 0;
+  const double margin = (kSynthesise.harsher - 1) / (sure ? 4 : 1);
+  const bool clear = stability.Judge() == Stability::kHolds &&
+                     perform(1 + margin).LostShare() <= kAnalyse.most_lost;
   return clear ? std::optional(stability) : std::nullopt;
 }
 

@@ -4,7 +4,6 @@
 
 #include "client/learn/thresholds.h"
 #include "common/random.h"
-
 namespace nlq {
 namespace {
 

@@ -98,7 +98,6 @@ class Guided : public Method {
     const Optimum draft =
         Draft(design, form, *progress.iterate, {*progress.start});
     state_.gains.push_back(GainFromData(draft));
-    /* clang-format off */ TRACE("round steps %ld len %d amp %.3g lost %.2f | order %ld terms %zu acc %d noisy %d costexact %d | mem %d gain %.3g cost %.5g", runner.steps(), state_.excitation.length, state_.excitation.amplitude[0], lost, model_->equations.hidden ? model_->equations.hidden->order() : 0, model_->terms().size(), model_->accurate, model_->noisy, model_->cost.quadratic.exact, draft.policy.memory.size(), draft.gain, draft.descent ? draft.descent->cost.mean : -1.0);
     if (draft.descent && draft.gain < kLearn.trusted_gain)
       state_.on_users_start = false;
     Adopt(design, draft, progress);
@@ -115,7 +114,6 @@ class Guided : public Method {
             Stop{"the data never bore the model out, so the start is kept"};
     } else if (done || Spendable(runner, progress) < runner.steps() / 2) {
       state_.synthesis = Synthesise(design, form, draft.policy);
-      /* clang-format off */ TRACE("synth mem %d basis %zu gap %.3g share %g cost %.5g from %.5g", state_.synthesis.policy.memory.size(), state_.synthesis.policy.basis.size(), state_.synthesis.gap.value_or(-1), state_.synthesis.terminal_share, design.Perform(state_.synthesis.policy, 2048).MeanCost(), design.Perform(draft.policy, 2048).MeanCost()); for (auto& t : model_->terms()) TRACE("  term %s", ToExpression(t).c_str());
       Propose(design, state_.synthesis.policy, progress);
       if (progress.best != progress.iterate)
         state_.synthesis = {*progress.best};
@@ -146,7 +144,6 @@ class Guided : public Method {
                          nlq::Correct(runner, landscape, limits, Seed(progress),
                                       state_.correction));
     if (round.cost) progress.cost = round.cost;
-    /* clang-format off */ TRACE("correct steps %ld res %.3g tried %d acc %d cost %.5g", runner.steps(), round.resolution, round.tried.has_value(), round.accepted, round.cost ? round.cost->mean : -1.0);
     if (round.tried) progress.iterate = round.tried;
     if (round.accepted) {
       if (progress.best == state_.correction.anchor) {

@@ -35,8 +35,10 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Expansion, plain, picked, coefficients,
                                    range)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FittedDynamics, change, continuous, exact,
                                    periods, centres)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Predictor, a, b, c, terms, range, innovation,
-                                   contrast, initial)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Actuator::Drive, backlash, rate)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Actuator, delay, drives)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Predictor, a, b, c, actuator, terms, range,
+                                   innovation, contrast, initial)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Equations, measured, hidden)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Excitation, policy, amplitude,
                                                 length, longest_hold)

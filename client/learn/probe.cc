@@ -178,7 +178,6 @@ absl::StatusOr<Probe> ProbePlant(EpisodeRunner& runner,
       felt = felt && effects.Felt(k);
     }
     amplitude.array() *= growth.array();
-    /* clang-format off */ TRACE("probe steps %ld len %d lags %d amp %.3g growth %.3g felt %d exact %d", runner.steps(), probe.bursts.length, lags, amplitude[0], growth[0], felt, probe.fit.exact);
     overshot = growth.minCoeff() < 0.1;
     steady = stage > 0 && !overshot && growth.maxCoeff() < kLearn.round_growth
                  ? steady + 1

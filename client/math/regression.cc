@@ -236,10 +236,6 @@ double Regression::Criterion() const {
                                           (coefficients_.array() != 0).count());
 }
 
-double Regression::EvidenceOfShare(double share) const {
-  return share * static_cast<double>(targets_.rows()) / kStrongEvidence;
-}
-
 Matrix Regression::Evidence(const Matrix& candidates) const {
   const Matrix rotated = Rotate(candidates);
   const Index levels = rotated.rows() - pairs_;

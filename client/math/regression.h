@@ -37,8 +37,6 @@ class Regression {
   // Candidates x targets: how far adding each candidate column would be past
   // the evidence that it needs. Above 1, it would stay.
   Matrix Evidence(const Matrix& candidates) const;
-  // The evidence of a column that explains this share of an error's variance.
-  double EvidenceOfShare(double share) const;
 
  private:
   struct Factor;

@@ -11,16 +11,6 @@
 namespace nlq {
 namespace {
 
-// Whether the term is a function of the states alone.
-bool IsOfStates(const Description& plant, const Term& term) {
-  Graph graph;
-  const Nodes x = graph.Inputs(0, plant.n());
-  const Nodes u = graph.Inputs(1, plant.p());
-  const std::vector<bool> needed =
-      graph.Needed(AddTerms(plant, {term}, Join(x, u), graph));
-  return std::ranges::none_of(u, [&](Node action) { return needed[action]; });
-}
-
 // The model's own terms, common shapes, and for a gain schedule the memory
 // times each factor of those. Only terms that vanish at the setpoint, so that
 // the policy still rests there.
@@ -30,7 +20,7 @@ std::vector<std::string> Candidates(const Design& design,
   const Description& plant = model.plant;
   const auto of_outputs = [&](Terms terms) {
     std::erase_if(terms,
-                  [&](const Term& term) { return !IsOfStates(plant, term); });
+                  [&](const Term& term) { return !IsOfOutputs(plant, term); });
     return terms;
   };
   const Expansion& fit = model.equations.measured.change;

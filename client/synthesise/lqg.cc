@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "client/math/gramian.h"
+#include "common/episodes.h"
 
 namespace nlq {
 namespace {
@@ -49,18 +50,6 @@ Matrix ExtraFilterGain(const Predictor& predictor, const Matrix& process) {
                                       .n = Matrix::Zero(c.cols(), n)});
   if (!dual.ok() || !process.any()) return Matrix::Zero(c.cols(), n);
   return Solve(dual->curvature, c * dual->value).transpose() * whitener;
-}
-
-std::vector<std::string> MemoryNames(const Description& plant, Index count) {
-  std::string stem = "z";
-  while (std::ranges::any_of(plant.Names(), [&](const std::string& name) {
-    return name.starts_with(stem);
-  })) {
-    stem += "z";
-  }
-  std::vector<std::string> names;
-  for (Index i = 0; i < count; ++i) names.push_back(absl::StrCat(stem, i));
-  return names;
 }
 
 }  // namespace
@@ -110,25 +99,25 @@ int SettlingSteps(double radius) {
 
 Policy LqgPolicy(const Model& model, const Matrix& gain, double renewal) {
   if (!model.equations.hidden) return {.gains = ToRows(gain)};
-  const Predictor& predictor = *model.equations.hidden;
   const Index n = model.plant.n();
-  const Index m = predictor.order();
-  const Matrix correction = ExtraFilterGain(
-      predictor, renewal * Gram(model.hidden_spread.transpose()));
-  // The estimate, from (y, z).
-  const Matrix estimate =
-      Beside(correction, Matrix::Identity(m, m) - correction * predictor.c);
-  Matrix gains = gain.rightCols(m) * estimate;
-  gains.leftCols(n) += gain.leftCols(n);
-  Matrix update = Beside(predictor.a * estimate,
-                         predictor.b.rightCols(predictor.b.cols() - n));
-  update.leftCols(n) += predictor.b.leftCols(n);
-  Memory memory{.names = MemoryNames(model.plant, m),
-                .update = ToRows(update),
-                .start = ToRows(model.hidden_mean)};
-  for (const Term& term : predictor.terms)
-    memory.terms.push_back(ToExpression(term));
-  return {memory.names, ToRows(gains), memory};
+  Memory memory = model.observer;
+  const Index m = memory.size();
+  const Predictor& predictor = *model.equations.hidden;
+  const Index order = predictor.order();
+  // The actuator's states are known.
+  const Matrix correction =
+      Above(ExtraFilterGain(
+                predictor,
+                renewal * Gram(model.hidden_spread.topRows(order).transpose())),
+            Matrix::Zero(m - order, n));
+  // Takes (y, z) to (y, the estimate).
+  const Matrix estimate = Above(
+      Matrix::Identity(n, n + m),
+      Beside(correction, Matrix::Identity(m, m) - correction * model.readout));
+  Matrix update = FromRows(memory.update, UpdateWidth(memory, model.plant));
+  update.leftCols(n + m) *= estimate;
+  memory.update = ToRows(update);
+  return {memory.names, ToRows(gain * estimate), memory};
 }
 
 }  // namespace nlq

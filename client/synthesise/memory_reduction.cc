@@ -5,6 +5,7 @@
 #include "client/analyse/linearisation.h"
 #include "client/synthesise/landscape.h"
 #include "client/synthesise/thresholds.h"
+#include "common/expression.h"
 
 namespace nlq {
 namespace {
@@ -27,11 +28,38 @@ Policy In(const Balancing& coordinates, Policy policy, Index n) {
   return policy;
 }
 
+// Whether terms name states, which a change of coordinates would lose.
+bool NamesItsStates(const Description& plant, const Memory& memory) {
+  Graph graph;
+  return !ParseBasis(memory.terms, plant.Names(),
+                     graph.Inputs(0, plant.n() + plant.p()), graph)
+              .ok();
+}
+
+// With the memory's terms replaced by what the model's linearisation makes of
+// them. The policy must be in the model's own coordinates.
+Policy Linearised(const Model& model, Policy policy) {
+  Memory& memory = policy.memory;
+  const Index m = memory.size();
+  const Matrix linear = Beside(model.linear.a, model.linear.b).bottomRows(m);
+  const Matrix change =
+      FromRows(memory.update, std::ssize(memory.update) / m) -
+      FromRows(model.observer.update, std::ssize(memory.update) / m);
+  memory.update = ToRows(linear + change.leftCols(linear.cols()));
+  memory.terms.clear();
+  return policy;
+}
+
 }  // namespace
 
 Policy ReduceMemory(const Design& design, const Policy& policy, Index most) {
   const Index n = design.model->plant.n();
   const Index m = policy.memory.size();
+  if (NamesItsStates(design.model->plant, policy.memory)) {
+    return m <= most
+               ? policy
+               : ReduceMemory(design, Linearised(*design.model, policy), most);
+  }
   const Landscape landscape(design, policy);
   Balancing balanced =
       Balance(landscape.moments().bottomRightCorner(m, m) / design.horizon,

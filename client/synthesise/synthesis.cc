@@ -177,15 +177,12 @@ Synthesis Synthesise(const Design& design, const PolicyClass& form,
       policy = WithoutMemory(design, form, policy).value_or(policy);
   }
   double left_to_terms = 0;
-  /* clang-format off */ TRACE("  tuned %.5g lost %.4f", design.Perform(policy, 2048).MeanCost(), design.Perform(policy, 2048).LostShare());
   if (form.auto_basis && !linear)
     left_to_terms = ChooseBasis(design, synthesis);
   const bool jumps = HasJumps(design, policy);
-  /* clang-format off */ TRACE("  basis %.5g lost %.4f", design.Perform(policy, 2048).MeanCost(), design.Perform(policy, 2048).LostShare());
   if (jumps) policy = DirectSearch(design, policy);
 
   PolicyClass same = form;
-  /* clang-format off */ TRACE("  searched %.5g lost %.4f", design.Perform(policy, 2048).MeanCost(), design.Perform(policy, 2048).LostShare());
   if (policy.memory.size() == 0) same.most_memory = 0;
   const std::vector<Policy> baselines = Baselines(design, same);
   if (!baselines.empty()) {
