@@ -57,8 +57,10 @@ std::vector<FinalError> MeasureFinalErrors(const Description& plant,
     errors.push_back(
         {i, Median(ToRows(to.cwiseAbs())), to.cwiseAbs().maxCoeff(),
          last.rows() >= 8 &&
-             from.dot(to) > kAnalyse.left_alone * from.norm() *
-                                std::max(to.norm(), from.norm() / 2)});
+             from.dot(to) >
+                 kAnalyse.left_alone *
+                     std::max({to.squaredNorm() / 1.5, from.norm() * to.norm(),
+                               from.squaredNorm() / 2})});
   }
   return errors;
 }

@@ -42,7 +42,7 @@ bool StaysBounded(const std::vector<Matrix>& paths, int lost, int outputs) {
     return false;
   }
   for (Index j = 0; !paths.empty() && j < paths[0].cols(); ++j) {
-    std::vector<double> growths;
+    RunningMean growth;  // Of logarithms.
     std::vector<double> outlooks;
     for (const Matrix& path : paths) {
       const Index eighth = path.rows() / 8;
@@ -51,19 +51,21 @@ bool StaysBounded(const std::vector<Matrix>& paths, int lost, int outputs) {
       // A cost may have a constant in it.
       sizes = j < outputs ? sizes.square().eval()
                           : (sizes - std::min(0.0, sizes.minCoeff())).eval();
-      const double first = sizes.head(eighth).mean() + 1e-300;
-      const double late = sizes.tail(4 * eighth).mean();
-      const double growth =
-          late / (sizes.segment(eighth, eighth).mean() + 1e-300);
-      growths.push_back(growth);
+      sizes += 1e-300;
+      const double late = sizes.tail(2 * eighth).mean();
+      const double factor = late / sizes.segment(eighth, 2 * eighth).mean();
+      growth.Add(std::log(factor));
       // Rounding grows and shrinks too, but never gets anywhere.
-      outlooks.push_back(late * std::pow(growth, 4) / first);
+      outlooks.push_back(late * std::pow(factor, 4) /
+                         sizes.head(eighth).mean());
     }
+    if (outlooks.empty() || !(Median(outlooks) > 1)) continue;
+    const auto [mean, error] = growth.estimate();
     const double allowed =
         j < outputs ? kAnalyse.output_growth : kAnalyse.cost_growth;
-    if (!growths.empty() && Median(growths) > allowed && Median(outlooks) > 1) {
+    if (mean - (growth.count() > 1 ? kAnalyse.confidence * error : 0) >
+        std::log(allowed))
       return false;
-    }
   }
   return true;
 }
@@ -105,8 +107,15 @@ Stability StabilityOnModel(const Model& model, const Policy& policy,
       }
     }
   };
+  // Episodes can't tell a load that lasts from one that grows this slowly.
+  Model leaky = model;
+  const double leak = 2 / std::sqrt(static_cast<double>(model.rows) * horizon);
+  if (model.equations.hidden) {
+    leaky.observer.update =
+        ToRows((1 - leak) * ToVector(model.observer.update));
+  }
   // An odd stride doesn't miss a loop that alternates.
-  ModelSimulator(model, steps)
+  ModelSimulator(leaky, steps)
       .Run(policy, Scenarios::Of(model, std::ssize(paths), seed),
            {.want = ModelSimulator::kPaths, .stride = steps / kSamples | 1},
            collect);

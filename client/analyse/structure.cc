@@ -83,7 +83,7 @@ std::string DescribeStructure(const Model& model, const Policy& policy,
   };
   if (hidden) {
     const int dead_time = hidden->actuator.delay;
-    const Index unseen = hidden->order() - plant.n();
+    const Index unseen = hidden->c.colwise().any().count() - plant.n();
     if (unseen > 0) parts.push_back(Count(unseen, "hidden state"));
     if (dead_time > 0)
       parts.push_back(Count(dead_time, "step") + " of dead time");
@@ -96,7 +96,8 @@ std::string DescribeStructure(const Model& model, const Policy& policy,
         parts.push_back(absl::StrFormat("a limit of %.3g a step on moves of %s",
                                         rate, plant.actions[k]));
     }
-    if (parts.empty()) parts.emplace_back("noisy sensors");
+    if (parts.empty() && model.noisy)
+      parts.emplace_back("noise that the past helps to filter");
   }
   if (policy.memory.size() > 0) {
     parts.push_back("a controller with " +

@@ -14,8 +14,8 @@ inline constexpr struct AnalyseThresholds {
   int long_steps = 2048;
   double most_lost_later = 0.05;
   // How much a mean square may rise from early in a long episode to late. A
-  // random walk gives 4 and a steady drift 16. The cost may do neither, but an
-  // output that it doesn't see may, as a vehicle's position does.
+  // random walk gives 3.5 and a steady drift 11. The cost may do neither, but
+  // an output that it doesn't see may, as a vehicle's position does.
   double cost_growth = 2.5;
   double output_growth = 25;
   // A model's states are followed this many times their scale.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "client/identify/quadratic_cost.h"
 #include "client/identify/thresholds.h"
 #include "client/math/graph_values.h"
 #include "client/math/regression.h"
@@ -44,11 +45,12 @@ Terms LinearTerms(const Description& plant) {
 // actions of the latest `delay` steps are left out.
 struct Arx {
   Arx(const Description& plant, const Dataset& data, const Terms& terms,
-      int past, int delay = 0)
+      int past, int delay = 0, bool paired = false)
       : arranged(Arrange(data, 6 * kIdentify.search_rows, past - 1)),
         columns(Columns(plant, data, terms, past, delay)),
         fit(columns, Deviations(Pick(data.next, arranged.rows), plant.setpoint),
-            arranged.pairs, Index{past} * (plant.n() + plant.p())) {}
+            paired ? arranged.pairs : 0,
+            Index{past} * (plant.n() + plant.p())) {}
 
   Matrix Columns(const Description& plant, const Dataset& data,
                  const Terms& terms, int past, int delay) const {
@@ -78,11 +80,12 @@ struct Arx {
 int FindDelay(const Description& plant, const Dataset& data) {
   const int past = LongestPast(data, plant.n() + plant.p());
   if (past == 0) return 0;
-  const Arx whole(plant, data, {}, past);
+  const Arx whole(plant, data, {}, past, 0, /*paired=*/true);
   const double bar =
       whole.Score() + std::pow(kIdentify.significant, 2) / whole.columns.rows();
   int delay = 0;
-  while (delay < past && Arx(plant, data, {}, past, delay + 1).Score() < bar)
+  while (delay < past &&
+         Arx(plant, data, {}, past, delay + 1, /*paired=*/true).Score() < bar)
     ++delay;
   // Actions with no effect at all show no dead time.
   return delay < past ? delay : 0;
@@ -132,15 +135,12 @@ void FindDrives(const Description& plant, const Dataset& data,
 // Adds the terms that explain most, one at a time, and drops those that the
 // others have made idle.
 Terms SearchTerms(const Description& plant, std::span<const std::string> basis,
-                  const Dataset& data, Terms terms, uint64_t seed) {
+                  const Dataset& data, Terms terms, int past, uint64_t seed) {
   constexpr Index kCandidates = 300;
   constexpr int kLags = 3;
   constexpr int kShortList = 6;
   const Matrix points = Beside(data.outputs, Applied(plant, data.actions));
-  const int past =
-      std::min(4 * kLags,
-               LongestPast(data, points.cols() + kIdentify.most_hidden_terms));
-  if (past == 0) return terms;
+
   Arx arx(plant, data, terms, past);
   const auto replace_if_below = [&](double margin, const Terms& trial) {
     Arx other(plant, data, trial, past);
@@ -183,6 +183,25 @@ Terms SearchTerms(const Description& plant, std::span<const std::string> basis,
   return terms;
 }
 
+// Without noise a long past stands in for any smooth term, so a short one is
+// tried too. The terms that it finds are kept if they do as well.
+Terms ChooseTerms(const Description& plant, std::span<const std::string> basis,
+                  const Dataset& data, const Terms& terms, uint64_t seed) {
+  constexpr int kShort = 2;
+  constexpr int kLong = 12;
+  const int past = std::min(
+      kLong,
+      LongestPast(data, plant.n() + plant.p() + kIdentify.most_hidden_terms));
+  if (past == 0) return terms;
+  Terms longer = SearchTerms(plant, basis, data, terms, past, seed);
+  if (past <= kShort) return longer;
+  Terms shorter = SearchTerms(plant, basis, data, longer, kShort, seed);
+  const bool as_good =
+      Arx(plant, data, shorter, kShort).Score() <
+      Arx(plant, data, longer, past).Score() + kIdentify.worthwhile_term;
+  return as_good ? shorter : longer;
+}
+
 }  // namespace
 
 bool PastMatters(const Description& plant, const FittedDynamics& dynamics,
@@ -194,25 +213,32 @@ bool PastMatters(const Description& plant, const FittedDynamics& dynamics,
   const Matrix residuals = Residuals(plant, dynamics, data);
   if (past == 0 || !residuals.allFinite()) return false;
   const auto [rows, pairs] = Arrange(data, 2 * kIdentify.search_rows, past);
+  const auto fit = [&](const Matrix& columns, const Matrix& targets) {
+    return Regression(columns, Pick(targets, rows), pairs, present.cols());
+  };
   // What is left of each output's levels, and of its contrasts.
-  const auto left = [&](const Matrix& columns, const Matrix& targets) {
-    const Regression fit(columns, Pick(targets, rows), pairs, present.cols());
-    return Eigen::ArrayXXd(Beside(fit.noise(), fit.misfit()));
+  const auto left = [](const Regression& of) {
+    return Eigen::ArrayXXd(Beside(of.noise(), of.misfit()));
   };
   const Matrix now = Pick(present, rows);
+  const Regression with_past =
+      fit(Beside(now, Lagged(data, signals, rows, 1, past)), residuals);
   const Eigen::ArrayXXd change =
-      left(Matrix::Ones(now.rows(), 1), Changes(data)) + 1e-300;
-  const Eigen::ArrayXXd before = left(now, residuals) / change;
-  const Eigen::ArrayXXd after =
-      left(Beside(now, Lagged(data, signals, rows, 1, past)), residuals) /
-      change;
+      left(fit(Matrix::Ones(now.rows(), 1), Changes(data))) + 1e-300;
+  const Eigen::ArrayXXd before = left(fit(now, residuals)) / change;
+  const Eigen::ArrayXXd after = left(with_past) / change;
+  const Vector persistence = Persistence(data, residuals, rows);
+  const double chance = std::pow(kIdentify.significant, 2) /
+                        static_cast<double>(now.rows() - pairs);
   for (int i = 0; i < plant.n(); ++i) {
-    // A poor fit spoils the contrasts too, and noise that a seed replays
-    // doesn't.
-    const bool noise = before(i, 0) > kIdentify.significant * before(i, 1);
+    // A poor fit's errors are smooth, and spoil the contrasts too.
+    const bool noise = persistence[i] < kIdentify.smooth ||
+                       before(i, 0) > kIdentify.significant * before(i, 1);
     const double bar =
-        noise ? kIdentify.left_of_noise : kIdentify.left_of_misfit;
-    if ((before.row(i) > kIdentify.noticeable &&
+        std::min(noise ? kIdentify.left_of_noise : kIdentify.left_of_misfit,
+                 1 - std::min(0.5, chance));
+    if (with_past.coefficients().row(i).tail(past * signals.cols()).any() &&
+        (before.row(i) > kIdentify.noticeable &&
          after.row(i) < bar * before.row(i))
             .any()) {
       return true;
@@ -221,9 +247,24 @@ bool PastMatters(const Description& plant, const FittedDynamics& dynamics,
   return false;
 }
 
+bool MovesCost(const Description& plant, const Dataset& data) {
+  const std::vector<int> rows = Arrange(data, kIdentify.search_rows).rows;
+  if (std::ssize(rows) < RowsForCrossTerms(plant.n() + 2 * plant.p()))
+    return false;
+  const Matrix actions = Deviations(data.actions, plant.trim);
+  const Matrix z =
+      Pick(Beside(Deviations(data.outputs, plant.setpoint), actions), rows);
+  const Vector costs = Pick(data.costs, rows);
+  const QuadraticCost plain = FitQuadraticCost(z, costs);
+  // A cost of another shape leaves errors that the last action partly explains.
+  return !plain.exact &&
+         FitQuadraticCost(Beside(z, Lagged(data, actions, rows, 1, 1)), costs)
+                 .residual < plain.residual / kIdentify.significant;
+}
+
 std::optional<Predictor> FitArx(const Description& plant,
                                 std::span<const std::string> basis,
-                                const Dataset& all, Terms terms,
+                                const Dataset& all, const Terms& terms,
                                 const Vector& floor, uint64_t seed) {
   const Dataset latest = all.Latest(2 * kIdentify.search_rows);
   Predictor predictor{.actuator = {FindDelay(plant, latest)}};
@@ -233,15 +274,20 @@ std::optional<Predictor> FitArx(const Description& plant,
                 [&](const Term& term) { return !IsOfOutputs(plant, term); });
   FindDrives(plant, latest, of_outputs, predictor.actuator);
   const Dataset data = predictor.actuator.Effective(plant, all);
-  predictor.terms =
-      SearchTerms(plant, basis, data.Latest(2 * kIdentify.search_rows),
-                  std::move(terms), seed);
+  predictor.terms = ChooseTerms(
+      plant, basis, data.Latest(2 * kIdentify.search_rows), terms, seed);
   predictor.range = TrustedRange::Around(Beside(data.outputs, data.actions));
   const Index linear = plant.n() + plant.p();
   const Index extra = std::ssize(predictor.terms);
   const int past = LongestPast(data, linear + extra);
   if (past == 0) return std::nullopt;
-  const Arx arx(plant, data, predictor.terms, past);
+  Arx arx(plant, data, predictor.terms, past, 0, /*paired=*/true);
+  predictor.pairs_cancel =
+      arx.arranged.pairs > 2 * arx.columns.cols() &&
+      (arx.fit.misfit().array() <
+       (kIdentify.least_contrast * arx.fit.noise() + floor).array())
+          .all();
+  if (!predictor.pairs_cancel) arx = Arx(plant, data, predictor.terms, past);
 
   // The state is the row of regressors: two shift registers.
   const Index size = arx.columns.cols();

@@ -17,6 +17,9 @@ namespace nlq {
 bool PastMatters(const Description& plant, const FittedDynamics& dynamics,
                  const Dataset& data);
 
+// Whether the cost depends on the action before, as when moves are charged.
+bool MovesCost(const Description& plant, const Dataset& data);
+
 // The regression as a predictor in balanced coordinates, so that its first
 // states make one of lower order. That is predictor-based subspace
 // identification (Chiuso, 2007), which stays consistent in closed loop. The
@@ -24,7 +27,7 @@ bool PastMatters(const Description& plant, const FittedDynamics& dynamics,
 // short.
 std::optional<Predictor> FitArx(const Description& plant,
                                 std::span<const std::string> basis,
-                                const Dataset& all, Terms terms,
+                                const Dataset& all, const Terms& terms,
                                 const Vector& floor, uint64_t seed);
 
 }  // namespace nlq

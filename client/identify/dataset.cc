@@ -223,4 +223,11 @@ Matrix Lagged(const Dataset& data, const Matrix& signals,
   return lagged;
 }
 
+Vector Persistence(const Dataset& data, const Matrix& signals,
+                   const std::vector<int>& rows) {
+  const Eigen::ArrayXXd now = Pick(signals, rows);
+  return (now * Lagged(data, signals, rows, 1, 1).array()).colwise().sum() /
+         (now.square().colwise().sum() + 1e-300);
+}
+
 }  // namespace nlq

@@ -87,4 +87,8 @@ Arrangement Arrange(const Dataset& data, Index max_rows, int first_time = 0);
 Matrix Lagged(const Dataset& data, const Matrix& signals,
               const std::vector<int>& rows, int first_lag, int last_lag);
 
+// The correlation of each of `signals`, at `rows`, with itself a step before.
+Vector Persistence(const Dataset& data, const Matrix& signals,
+                   const std::vector<int>& rows);
+
 }  // namespace nlq

@@ -90,7 +90,7 @@ class CostSearch {
 struct LagChoice {
   double pole = 0;
   std::vector<int> inputs;
-  double gain = kIdentify.worthwhile_term;
+  double gain = 3 * kIdentify.worthwhile_term;
 };
 
 // The lag of the actions, or of those and the outputs, that best explains what
@@ -100,7 +100,8 @@ LagChoice ChooseLag(const Description& plant, const Dataset& data,
   LagChoice best;
   const std::vector<int> all = Range(inputs.cols());
   const Index rows = RowsForCrossTerms(signals.cols() + inputs.cols());
-  if (rows == 0 || rows > kIdentify.search_rows / 4) return best;
+  if (rows == 0 || rows > std::min(kIdentify.search_rows, data.rows() / 2) / 4)
+    return best;
   const CostSearch search(data, signals, 2 * kIdentify.search_rows);
   const auto improves = [&](double pole, const std::vector<int>& chosen) {
     const double gain = search.Gain(

@@ -120,7 +120,7 @@ std::optional<Predictor> FitHiddenStates(
   const std::optional<Predictor> arx = FitArx(
       plant, basis, data, previous ? previous->terms : Terms(), floor, seed);
   if (!arx) return previous;
-  const OrderSearch search(Records(plant, *arx, data, /*contrasts=*/true),
+  const OrderSearch search(Records(plant, *arx, data, arx->pairs_cancel),
                            floor);
   Candidate best = search.Truncate(*arx);
   if (!std::isfinite(best.criterion)) return previous;
@@ -138,13 +138,18 @@ std::optional<Predictor> FitHiddenStates(
       if (to < warm.b.cols()) warm.b.col(to) = previous->b.col(linear + k);
     }
     warm.actuator = arx->actuator;
+    warm.pairs_cancel = arx->pairs_cancel;
     warm.terms = arx->terms;
     warm.range = arx->range;
     Candidate trial = search.Refine(std::move(warm), kFewIterations);
-    if (trial.criterion < best.criterion) best = std::move(trial);
+    if (trial.criterion < best.criterion) best = search.Prune(std::move(trial));
   }
   if (!std::isfinite(best.criterion)) return previous;
-  best = search.AddLoads(search.Refine(best.predictor, kManyIterations));
+  best = search.Refine(best.predictor, kManyIterations);
+  if (Candidate loaded = search.AddLoads(best);
+      loaded.criterion < best.criterion) {
+    best = search.Prune(std::move(loaded));
+  }
   const Balancing balanced = search.Balanced(best.predictor);
   if (!std::isfinite(best.criterion) || balanced.size() == 0) return previous;
   return best.predictor.In(balanced);

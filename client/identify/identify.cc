@@ -66,13 +66,7 @@ Vector FitNoise(const Dataset& data, Matrix residuals, uint64_t seed,
   model.noise_size = ColumnRms(now);
   // Residuals that persist are the model's own error, and don't average out.
   const Eigen::ArrayXd size = model.noise_size;
-  const Eigen::ArrayXd persistence =
-      now.cwiseProduct(Lagged(data, residuals, rows, 1, 1))
-          .colwise()
-          .mean()
-          .transpose()
-          .array() /
-      (size.square() + 1e-300);
+  const Eigen::ArrayXd persistence = Persistence(data, residuals, rows);
   const auto noticeable = [&](const Matrix& errors, const Matrix& of) {
     return Eigen::ArrayX<bool>(ColumnRms(errors).array() >
                                kIdentify.noticeable * ColumnRms(of).array());
@@ -82,7 +76,8 @@ Vector FitNoise(const Dataset& data, Matrix residuals, uint64_t seed,
                ? all
                : Matrix(all.topRows(pairs) - all.middleRows(pairs, pairs));
   };
-  model.noisy = (persistence < 0.3 && noticeable(now, changes)).any();
+  model.noisy =
+      (persistence < kIdentify.smooth && noticeable(now, changes)).any();
   model.accurate = !noticeable(contrasts(now), contrasts(changes)).any();
   return size * (kIdentify.significant / std::sqrt(now.rows() - pairs) +
                  2 * persistence.max(0));
@@ -135,24 +130,35 @@ void Linearise(Model& model) {
                        Nodes(model.plant.n(), graph.Constant(0)),
                        Slice(z, n, p));
   };
-  const Vector rest = ToVector(Join(model.Origin(), model.plant.trim));
-  const RowFunction next(n + p, step);
-  const Matrix moves = fit.scale.asDiagonal();
-  const Matrix secant = (next(moves.rowwise() + rest.transpose()) -
-                         next((-moves).rowwise() + rest.transpose()))
-                            .transpose() *
-                        (2 * fit.scale).cwiseInverse().asDiagonal();
-  const Matrix tangent = Jacobian(step, rest);
-  // At a kink or in a dead zone the tangent misleads, and the secant serves.
+  Vector rest = ToVector(Join(model.Origin(), model.plant.trim));
+  Index dynamic = n;  // The states before any actuator's.
+  if (const std::optional<Predictor>& predictor = model.equations.hidden) {
+    // Backlash is taken up, as it is while the drive moves.
+    const Actuator& actuator = predictor->actuator;
+    dynamic = model.plant.n() + predictor->order();
+    for (Index k = 0; k < std::ssize(actuator.drives); ++k) {
+      rest[actuator.delay > 0 ? dynamic + (actuator.delay - 1) * p + k
+                              : n + k] +=
+          (1 + kIdentify.least_error) * actuator.drives[k].backlash;
+    }
+  }
+  // In a dead zone the tangent says that actions do nothing, and those at
+  // actions of the usual size serve.
+  const Vector push = Above(Vector::Zero(n), fit.scale.tail(p));
+  const Matrix engaged =
+      (Jacobian(step, rest + push) + Jacobian(step, rest - push)) / 2;
   const auto effect = [&](const Matrix& slopes) {
-    return Matrix(fit.scale.head(n).cwiseInverse().asDiagonal() *
-                  slopes.rightCols(p) * fit.scale.tail(p).asDiagonal());
+    return (fit.scale.head(dynamic).cwiseInverse().asDiagonal() *
+            slopes.topRightCorner(dynamic, p) * fit.scale.tail(p).asDiagonal())
+        .norm();
   };
-  const bool smooth =
-      tangent.allFinite() && !((effect(tangent) - effect(secant)).norm() >
-                               0.75 * effect(secant).norm());
-  fit.a = (smooth ? tangent : secant).leftCols(n);
-  fit.b = (smooth ? tangent : secant).rightCols(p);
+  Matrix slopes = Jacobian(step, rest);
+  if (effect(slopes) < effect(engaged) / 4) slopes = engaged;
+  // A root has no slope at 0.
+  if (!slopes.allFinite())
+    slopes = Jacobian(step, rest + kIdentify.lone_start * fit.scale);
+  fit.a = slopes.leftCols(n);
+  fit.b = slopes.rightCols(p);
   fit.cost = model.cost.quadratic;
 }
 
@@ -190,7 +196,8 @@ Equations Identify(const Description& plant, std::span<const std::string> basis,
       found.measured = FitDynamics(plant, basis, data, from, seed);
       return plant.n() + plant.p() <=
                  kIdentify.most_signals_with_hidden_states &&
-             PastMatters(plant, found.measured, data);
+             (PastMatters(plant, found.measured, data) ||
+              MovesCost(plant, data));
     };
     // A plain fit's errors may only be nonlinear terms that it lacks.
     if ((!previous && !hides_states(std::nullopt)) ||
@@ -206,7 +213,8 @@ absl::StatusOr<Model> BuildModel(const Description& plant, Equations equations,
                                  const Dataset& data, uint64_t seed) {
   Model model{.plant = plant,
               .equations = std::move(equations),
-              .safe = SafeRegion(plant, data)};
+              .safe = SafeRegion(plant, data),
+              .rows = data.rows()};
   NLQ_ASSIGN_OR_RETURN(model.linear, FitLinear(plant, {}, data));
   Model::Explanation explained = model.Explain(data);
   const Index n = plant.n();

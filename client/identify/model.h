@@ -52,6 +52,7 @@ struct Model {
   LinearFit linear;       // About the operating point.
   Matrix output_weights;  // The cost, as far as the outputs alone explain it.
 
+  Index rows = 0;         // Of the data.
   bool noisy = false;     // Whether the noise is random, and more than a trace.
   bool accurate = false;  // Whether it predicts what actions do, noise aside.
   bool needs_offset = false;  // Whether the setpoint needs more than the trim.

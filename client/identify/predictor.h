@@ -23,6 +23,9 @@ struct Predictor {
   // Covariances: of e, of what remains of e in the contrast of a pair, and of
   // the first x.
   Matrix innovation, contrast, initial;
+  // Whether pairs cancel all of the error, as on a linear plant. Otherwise what
+  // is left is the model's own, and weighing it highly would warp the filter.
+  bool pairs_cancel = false;
 
   Index order() const { return a.rows(); }
   // What B multiplies, at each row of the data.

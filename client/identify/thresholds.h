@@ -11,6 +11,8 @@ inline constexpr struct IdentifyThresholds {
   double runaway = 100;
   // An error matters from this share of an output's change in a step.
   double noticeable = 0.02;
+  // An error with this correlation from step to step is the fit's, not noise.
+  double smooth = 0.3;
   // Standard errors from which an estimate counts as real. Many are tested at
   // once, so the usual two would raise false alarms.
   double significant = 4.5;

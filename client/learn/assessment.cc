@@ -103,24 +103,29 @@ class Assessor {
     const bool rivals = model_ == nullptr || options_.start;
     const int shown = plant.replayable ? kShownEpisodes : 0;
     const auto count = static_cast<int>(
-        model_ != nullptr
-            ? AssessedEpisodes(*model_) - shown
-            : std::clamp<int64_t>(runner_.steps() / 20 / (horizon_ + 1), 8,
-                                  kMostEpisodes));
+        model_ != nullptr ? AssessedEpisodes(*model_) - shown
+                          : std::clamp<int64_t>(
+                                std::min(runner_.steps() / 20 / (horizon_ + 1),
+                                         (runner_.Affordable(horizon_) -
+                                          EpisodesToShow(horizon_)) /
+                                             2),
+                                8, kMostEpisodes));
     NLQ_RETURN_IF_ERROR(ExtendBoth(count, progress_.best == progress_.start ? 0
                                           : rivals ? count
                                                    : shown));
     if (result_.episodes.episodes() == 0) {
-      progress_.verdict = VerdictWithoutEpisodes();
+      if (!progress_.verdict) progress_.verdict = VerdictWithoutEpisodes();
       return std::nullopt;
     }
     NLQ_ASSIGN_OR_RETURN(Finding finding, Examine(result_));
     if (start_.episodes.episodes() > 0 && options_.method != "lqr") {
       NLQ_RETURN_IF_ERROR(KeepTheBetter(finding));
     }
-    progress_.verdict =
-        ReachVerdict(finding.stability, finding.shown,
-                     progress_.stop->gap_bound, options_.tolerance);
+    if (!progress_.verdict || progress_.verdict->status != Verdict::kFails) {
+      progress_.verdict =
+          ReachVerdict(finding.stability, finding.shown,
+                       progress_.stop->gap_bound, options_.tolerance);
+    }
     if (const int arrivals = CountArrivals(result_.episodes, horizon_);
         arrivals > 0) {
       progress_.notes.push_back(absl::StrCat(
@@ -210,7 +215,13 @@ class Assessor {
               StabilityByModel(*model_, trial.recording, seed_)) {
         return Finding{*stability, /*shown=*/true, /*on_model=*/true};
       }
-      if (!plant.replayable) return Finding{counted()};
+      if (!plant.replayable) {
+        // A model that the rig has belied can't show that a loop holds.
+        Stability stability = counted();
+        stability.bounded =
+            StaysBounded(plant, {trial.recording.episodes, horizon_}, horizon_);
+        return Finding{stability};
+      }
     }
     const int longer = LongHorizon(horizon_);
     const bool looks_far = runner_.Affordable(longer) >= kLongEpisodes;
@@ -269,9 +280,9 @@ class Assessor {
   // A policy that holds beats one that doesn't, whatever they cost.
   absl::Status KeepTheBetter(Finding& finding) {
     const bool holds = finding.stability.LikelyHolds();
-    // An accurate model has compared the two on many more episodes.
-    if (holds && finding.on_model && model_->accurate &&
-        !model_->equations.hidden) {
+    // A model that the plant bears out has compared the two on many more
+    // episodes. Only a policy of the user's gets a second hearing.
+    if (holds && finding.on_model && !options_.start) {
       return absl::OkStatus();
     }
     NLQ_ASSIGN_OR_RETURN(const bool costs_more, CostsMore());
@@ -325,6 +336,11 @@ Estimate Assessment::Saving() const {
   RunningMean plain;
   for (const double saving : savings) plain.Add(saving);
   return forecast.Sharpen(savings).value_or(plain.estimate());
+}
+
+int EpisodesToShow(int horizon) {
+  return EpisodesToHold() + kEpisodesToCompare / 4 +
+         kLongEpisodes * (1 + LongHorizon(horizon) / horizon);
 }
 
 int AssessedEpisodes(const Model& model) {

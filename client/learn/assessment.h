@@ -52,6 +52,9 @@ inline constexpr int kEpisodesToCompare = 128;
 // How many episodes Assess runs if the plant bears the model out.
 int AssessedEpisodes(const Model& model);
 
+// And the worth, in episodes, of what it needs if there is no model.
+int EpisodesToShow(int horizon);
+
 // Tries the best policy of a method that has stopped, and sets the verdict. It
 // puts the start back as the best if that proves better, unless the method is
 // lqr. `model` may be null. Null if the budget leaves no episodes to judge by.

@@ -6,6 +6,8 @@
 #include <bit>
 #include <cmath>
 
+#include "client/learn/assessment.h"
+#include "client/learn/evidence.h"
 #include "client/learn/json_types.h"
 #include "client/learn/linear_start.h"
 #include "client/learn/plan.h"
@@ -58,6 +60,11 @@ class SampledDescent : public Method {
     if (!absl::IsOutOfRange(status)) return status;
     progress.stop = Stop{.reason = "--max-steps left no room for an iteration",
                          .for_lack_of_steps = true};
+    const RolloutResult& tried = state_.best_episodes;
+    if (tried.episodes() > 0) {
+      progress.verdict = ReachVerdict(
+          {tried.episodes(), CountEndedEarly(tried)}, false, {}, 0);
+    }
     return absl::OkStatus();
   }
 
@@ -251,9 +258,15 @@ class SampledDescent : public Method {
   // little more for the closing assessment.
   bool CanIterate(const EpisodeRunner& runner,
                   bool after_review = false) const {
-    return runner.Affordable(state_.plan.tariff.horizon) >=
+    const int horizon = state_.plan.tariff.horizon;
+    const int64_t to_hold = EpisodesToShow(horizon);
+    // A budget too small for both goes to learning.
+    const bool room =
+        3 * to_hold * (horizon + 1) <= options_.max_steps.value_or(0);
+    return runner.Affordable(horizon) >=
            EpisodesPerIteration() +
-               int64_t{after_review ? 5 : 3} * state_.best_episodes.episodes();
+               int64_t{after_review ? 5 : 3} * state_.best_episodes.episodes() +
+               (room ? to_hold : 0);
   }
 
   Estimator estimator_;

@@ -38,9 +38,12 @@ bool BearsOut(const Model& model, const Recording& recording,
   const double mean = expected.MeanCost();
   const double spread = std::sqrt(
       expected.lost.select(0, expected.costs.array() - mean).square().mean());
-  return cost->mean - model.cost.constant * recording.horizon - mean <
-         kLearn.cost_share * std::abs(mean) +
-             kIdentify.significant * spread / std::sqrt(count);
+  const double doubt =
+      kIdentify.significant *
+      std::max(spread / std::sqrt(count), cost->standard_error);
+  const double found = cost->mean - model.cost.constant * recording.horizon;
+  return std::abs(found - mean) <
+         (1 - 1 / kLearn.error_factor) * std::max(found, mean) + doubt;
 }
 
 }  // namespace

@@ -33,8 +33,8 @@ Matrix UnitExcitation(const Excitation& excitation, uint64_t seed) {
 
 }  // namespace
 
-int EpisodesPerTrial(const Description& plant) {
-  return plant.replayable ? 2 : 1;
+int EpisodesPerTrial(const Description& plant, const Excitation& excitation) {
+  return plant.replayable && excitation.paired ? 2 : 1;
 }
 
 absl::StatusOr<Experiment> RunExcited(EpisodeRunner& runner,
@@ -44,10 +44,10 @@ absl::StatusOr<Experiment> RunExcited(EpisodeRunner& runner,
   const Description& plant = runner.description();
   std::vector<uint64_t> repeated;
   for (const uint64_t trial : seeds) {
-    repeated.insert(repeated.end(), EpisodesPerTrial(plant), trial);
+    repeated.insert(repeated.end(), EpisodesPerTrial(plant, excitation), trial);
   }
   Experiment experiment{.horizon = excitation.length,
-                        .paired = plant.replayable};
+                        .paired = repeated.size() > seeds.size()};
   const Vector amplitude =
       excitation.amplitude.cwiseMin(LargestAmplitude(plant));
   std::vector<double> added;
@@ -69,7 +69,7 @@ absl::StatusOr<Experiment> RunExcited(EpisodeRunner& runner,
 absl::Status Explore(EpisodeRunner& runner, const Excitation& excitation,
                      Index rows, uint64_t seed, Dataset& data,
                      double usual_cost) {
-  const int episodes = EpisodesPerTrial(runner.description());
+  const int episodes = EpisodesPerTrial(runner.description(), excitation);
   const int64_t trials =
       std::min(1 + (rows - 1) / excitation.length / episodes,
                runner.Affordable(excitation.length) / episodes);

@@ -19,14 +19,16 @@ struct Excitation {
   // Half of the excitation is white, and half is held for up to this many
   // steps, so that slow modes show too.
   int longest_hold = 1;
+  bool paired =
+      true;  // Whether to use common random numbers, if a seed replays.
 };
 
-// Runs a trial on each of `seeds`: two episodes if a seed replays, else one.
+// Runs a trial on each of `seeds`: two episodes if they are paired, else one.
 absl::StatusOr<Experiment> RunExcited(EpisodeRunner& runner,
                                       const Excitation& excitation,
                                       std::span<const uint64_t> seeds,
                                       uint64_t seed);
-int EpisodesPerTrial(const Description& plant);
+int EpisodesPerTrial(const Description& plant, const Excitation& excitation);
 
 // Runs trials for about `rows` more steps, or as many as the budget allows, and
 // adds their steps and starts to `data`.

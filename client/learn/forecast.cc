@@ -42,9 +42,14 @@ Forecast Foresee(const Model& model, const Recording& recording) {
                    {.starts = model.StatesFor(
                         Above(starts, model.drawn_starts.topRows(draws))),
                     .noise_scale = 0});
-  if (found.lost.any()) return {};
-  return {ToRows(found.costs.head(starts.rows())),
-          ToRows(found.costs.tail(draws))};
+  if (found.lost.head(starts.rows()).any()) return {};
+  Forecast forecast{ToRows(found.costs.head(starts.rows()))};
+  for (Index e = starts.rows(); e < found.costs.size(); ++e) {
+    // In a draw's place, so that two policies' forecasts stay aligned.
+    forecast.of_draws.push_back(found.lost[e] ? found.MeanCost()
+                                              : found.costs[e]);
+  }
+  return forecast;
 }
 
 }  // namespace nlq

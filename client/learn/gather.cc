@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "client/identify/thresholds.h"
 #include "client/learn/thresholds.h"
 #include "common/random.h"
 namespace nlq {
@@ -64,7 +65,7 @@ absl::StatusOr<double> GatherData(EpisodeRunner& runner, const Model& model,
                         : hidden                               ? steps / 40
                         : model.initial_outputs.distinct() > 0 ? steps / 2
                                                                : steps / 5;
-  const int64_t each = (steps - draws) / EpisodesPerTrial(plant);
+  const int64_t each = (steps - draws) / EpisodesPerTrial(plant, excitation);
   const int fewest_trials = plant.replayable && !hidden ? 3 : 1;
   excitation.length = static_cast<int>(
       std::min<int64_t>(excitation.length, each / fewest_trials - 1));
@@ -114,14 +115,25 @@ void ResizeExcitation(const Design& design, const Optimum& optimum,
   const Model& model = *design.model;
   // Hidden states show only over time, and their cost only against the noise.
   const bool gentle = model.plant.replayable && !model.equations.hidden;
-  const double effort = gentle ? kLearn.gentle_effort : kLearn.strong_effort;
+  const double effort = gentle || (!model.noisy && !model.equations.hidden)
+                            ? kLearn.gentle_effort
+                            : kLearn.strong_effort;
   excitation.amplitude =
       (kLearn.round_growth * excitation.amplitude)
           .cwiseMin(std::sqrt(effort) * optimum.amplitude)
           .cwiseMax(excitation.amplitude / kLearn.round_growth);
+  // A rig's episodes are few, so they may run past the horizon.
+  const auto on_rig =
+      static_cast<int>(2 * kLearn.rig_steps / kLearn.rig_episodes);
+  const int longest =
+      gentle ? std::max(optimum.busy_steps, 3)
+             : std::max(design.horizon, model.plant.replayable ? 0 : on_rig);
   excitation.length =
-      std::min(kLearn.round_growth * excitation.length,
-               gentle ? std::max(optimum.busy_steps, 3) : design.horizon);
+      std::min(kLearn.round_growth * excitation.length, longest);
+  // Pairs stop paying once it is clear that they don't cancel the errors.
+  excitation.paired = !model.equations.hidden ||
+                      model.equations.hidden->pairs_cancel ||
+                      model.rows < kIdentify.search_rows;
   excitation.longest_hold = gentle ? 1 : std::max(1, excitation.length / 8);
 }
 

@@ -98,7 +98,7 @@ class Guided : public Method {
     const Optimum draft =
         Draft(design, form, *progress.iterate, {*progress.start});
     state_.gains.push_back(GainFromData(draft));
-    if (draft.descent && draft.gain < kLearn.trusted_gain)
+    if (state_.gains.size() > 1 && state_.gains.back() < kLearn.trusted_gain)
       state_.on_users_start = false;
     Adopt(design, draft, progress);
 
@@ -116,7 +116,7 @@ class Guided : public Method {
       state_.synthesis = Synthesise(design, form, draft.policy);
       Propose(design, state_.synthesis.policy, progress);
       if (progress.best != progress.iterate)
-        state_.synthesis = {*progress.best};
+        state_.synthesis = {.policy = *progress.best};
       progress.policy_notes = PolicyNotes(design, state_.synthesis);
       if (done) BeginCorrecting(design, progress);
     }
@@ -210,10 +210,17 @@ class Guided : public Method {
     progress.cost->mean += progress.cost_constant;
   }
 
-  // Makes `policy` the best, unless that gives up one that stays up.
-  static void Propose(const Design& design, const Policy& policy,
-                      Progress& progress) {
+  // Makes `policy` the best, unless that gives up one that stays up, or the
+  // user's for a gain that the model's error could explain.
+  void Propose(const Design& design, const Policy& policy,
+               Progress& progress) const {
     progress.iterate = policy;
+    if (progress.best == options_.start && !model_->NoiseIsNoObstacle() &&
+        design.StaysUp(*progress.best) &&
+        !(Excess(design.Perform(*progress.best), design.Perform(policy)) >
+          2 * state_.gains.back())) {
+      return;
+    }
     if (design.StaysUp(policy) || !design.StaysUp(*progress.best)) {
       progress.best = policy;
       progress.policy_notes.clear();
@@ -288,7 +295,9 @@ class Guided : public Method {
     // Each round costs a fit, so rounds are fewer once steps are past counting
     // singly.
     const int64_t steps =
-        std::max<int64_t>(150, used < 1000 ? used * 3 / 5 : used);
+        std::max<int64_t>(150, used < 1000                ? used * 3 / 5
+                               : model_->equations.hidden ? 2 * used
+                                                          : used);
     return 2 * left < 3 * steps ? left : steps;
   }
 
@@ -315,6 +324,7 @@ class Guided : public Method {
                                        progress.horizon)) {
       notes.push_back(*note);
     }
+
     if (model_->at_rest) {
       notes.emplace_back(
           "the plant starts at its setpoint and has no noise, so any policy "

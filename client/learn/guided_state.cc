@@ -38,10 +38,10 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FittedDynamics, change, continuous, exact,
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Actuator::Drive, backlash, rate)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Actuator, delay, drives)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Predictor, a, b, c, actuator, terms, range,
-                                   innovation, contrast, initial)
+                                   innovation, contrast, initial, pairs_cancel)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Equations, measured, hidden)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Excitation, policy, amplitude,
-                                                length, longest_hold)
+                                                length, longest_hold, paired)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Synthesis, policy, chosen_terms,
                                    terminal_share, gap)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Belief, mean, noise)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "client/analyse/linearisation.h"
 #include "client/analyse/stability.h"
 #include "client/identify/identify.h"
 #include "client/learn/comparison.h"
@@ -74,6 +75,11 @@ absl::StatusOr<Model> ModelOf(const Description& plant,
                     seed);
 }
 
+bool LeavesSetpoint(const Model& model, const Policy& policy) {
+  return model.accurate && UnreachableGrowth(model.linear) < 1 &&
+         SpectralRadius(Linearise(model, policy).a) > 1 + 1.0 / LongHorizon(1);
+}
+
 absl::StatusOr<LinearStart> FindLinearStart(EpisodeRunner& runner,
                                             const LearnOptions& options) {
   const Description& plant = runner.description();
@@ -110,9 +116,9 @@ absl::StatusOr<LinearStart> FindLinearStart(EpisodeRunner& runner,
       const bool stays_up,
       StaysUp(runner, start.k_lin, 2 * std::min(settling, LongHorizon(1)),
               DeriveSeed(seed, kCheck)));
-  if (stays_up) return start;
   NLQ_ASSIGN_OR_RETURN(const Model model,
                        ModelOf(plant, basis, start.data, seed));
+  if (stays_up && !LeavesSetpoint(model, start.k_lin)) return start;
   const Design design(
       model,
       {.horizon = start.horizon, .tolerance = kSynthesise.rough, .seed = seed});

@@ -32,6 +32,10 @@ absl::StatusOr<Model> ModelOf(const Description& plant,
                               std::span<const std::string> basis,
                               const Dataset& data, uint64_t seed);
 
+// Whether the model's loop under `policy` leaves a setpoint that the model's
+// own LQR gain would keep, though it may stay bounded, as a fallen pole does.
+bool LeavesSetpoint(const Model& model, const Policy& policy);
+
 // Identifies the plant from states and costs alone. An error says why no gain
 // stabilises it, or that the budget was too small, and what to try.
 absl::StatusOr<LinearStart> FindLinearStart(EpisodeRunner& runner,

@@ -20,6 +20,11 @@ class Lqr : public Method {
     progress.stop = Stop{"solved the Riccati equation of the fit, for K^lin"};
     data_ = std::move(fit.data);
     NLQ_ASSIGN_OR_RETURN(const Model* model, FittedModel(runner.description()));
+    if (LeavesSetpoint(*model, fit.k_lin)) {
+      progress.verdict = {Verdict::kFails,
+                          "K^lin is unstable at the setpoint; the other "
+                          "methods start from a nonlinear fit instead"};
+    }
     if (model->equations.hidden) {
       progress.notes.emplace_back(
           "the plant has hidden states, such as dead time or a lag, which "

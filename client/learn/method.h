@@ -44,7 +44,7 @@ struct Progress {
   std::vector<std::string> notes;  // Findings for the summary.
   std::vector<std::string> policy_notes;  // Those that are true of `best` only.
   std::optional<Stop> stop;
-  std::optional<Verdict> verdict;  // Once the run has finished.
+  std::optional<Verdict> verdict;  // Final once the run has finished.
 };
 
 // A way to learn. With Progress, what Save returns is the whole state of a run:

@@ -152,7 +152,8 @@ absl::StatusOr<Probe> ProbePlant(EpisodeRunner& runner,
   bool overshot = false;  // The data so far are from much too far out.
   int lags = 1;
   for (int stage = 0, steady = 0; stage < kMaxStages; ++stage) {
-    if (runner.Affordable(probe.bursts.length) < EpisodesPerTrial(plant)) {
+    if (runner.Affordable(probe.bursts.length) <
+        EpisodesPerTrial(plant, probe.bursts)) {
       if (probe.fit.exact && probe.fit.cost.exact && stage > 2) break;
       return absl::OutOfRangeError(
           absl::StrCat("identifying the plant takes at least ",

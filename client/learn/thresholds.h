@@ -55,9 +55,9 @@ inline constexpr struct LearnThresholds {
   Index usual_pairs = 12;
 
   // The plant bears a model out if its errors on fresh episodes are within this
-  // factor of those in the data, and its costs within this share.
+  // factor of those in the data, and its costs of the model's.
   double error_factor = 2;
-  double cost_share = 0.25;
+
 } kLearn;
 
 }  // namespace nlq

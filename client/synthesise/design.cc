@@ -89,10 +89,13 @@ bool Better(const Performance& a, const Performance& b) {
   const auto rescued = static_cast<double>((b.lost && !a.lost).count());
   const auto spoilt = static_cast<double>((a.lost && !b.lost).count());
   // McNemar's test.
-  if (rescued - spoilt > kAnalyse.confidence * std::sqrt(rescued + spoilt))
+  if (b.LostShare() > kAnalyse.most_lost / 2 &&
+      rescued - spoilt > kAnalyse.confidence * std::sqrt(rescued + spoilt))
     return true;
   if (a.lost.all() && b.lost.all()) return a.costs.sum() < b.costs.sum();
-  return spoilt <= rescued && Excess(a, b) < 0;
+  return spoilt <= rescued &&
+         Excess(a, b) <
+             kSynthesise.price_of_episode * (b.LostShare() - a.LostShare());
 }
 
 double Excess(const Performance& a, const Performance& b) {

@@ -42,8 +42,8 @@ struct Design : Specification {
   std::optional<Policy> baseline;
 };
 
-// Whether `a` loses clearly fewer of the same episodes than `b`, or loses no
-// more and costs less on the rest.
+// Whether `a` beats `b` on the same episodes. Losing clearly fewer wins at any
+// cost, until very few are lost. Losing more never does.
 bool Better(const Performance& a, const Performance& b);
 // What `a` costs more than `b`, as a share, on the episodes that both keep.
 double Excess(const Performance& a, const Performance& b);

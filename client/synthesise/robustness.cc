@@ -50,10 +50,8 @@ Policy AddMargin(const Design& design, const Policy& policy,
     for (const double share : {1.0, 0.7, 0.5, 0.3, 0.15}) {
       const Policy blend = Blend(policy, goal, share);
       const Performance trial = simulator.Perform(blend, usual);
-      // Even a few episodes saved, too few to be sure of, are worth a price.
-      const double saved = own.LostShare() - trial.LostShare();
-      if (saved < 0 || (!Better(trial, own) &&
-                        !(Excess(trial, own) <= price + 10 * saved))) {
+      if (!Better(trial, own) && !(trial.LostShare() <= own.LostShare() &&
+                                   Excess(trial, own) <= price)) {
         continue;
       }
       if (const Index lost = simulator.Perform(blend, harsh).lost.count();

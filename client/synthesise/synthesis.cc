@@ -148,12 +148,21 @@ Policy FirstPolicy(const Design& design, const PolicyClass& form,
 Optimum Draft(const Design& design, const PolicyClass& form,
               const Policy& previous, std::vector<Policy> others) {
   const std::vector<Policy> baselines = Baselines(design, form);
-  // The Riccati equations have done nearly all that an observer's tuning can,
-  // and the tuning is slow.
   if (!baselines.empty() && baselines[0].memory.size() > 0) {
+    // Tuning is slow, and the Riccati equations have done nearly all that it
+    // can, unless the plant is so far from linear that an earlier policy does
+    // better.
+    const Performance before = design.Perform(previous);
+    const Performance now = design.Perform(baselines[0]);
+    const bool beaten =
+        Better(before, now) && !(Excess(now, before) < kSynthesise.rough);
     Optimum optimum = Unmoved(design, baselines[0]);
-    optimum.gain =
-        Excess(design.Perform(previous), design.Perform(optimum.policy));
+    if (beaten || !optimum.descent) {
+      optimum = DescendFrom(design, baselines[0], kSynthesise.rough);
+      if (Better(before, design.Perform(optimum.policy)))
+        optimum = DescendFrom(design, previous, kSynthesise.rough);
+    }
+    optimum.gain = Excess(before, design.Perform(optimum.policy));
     return optimum;
   }
   others.insert(others.begin(), previous);
@@ -171,8 +180,9 @@ Synthesis Synthesise(const Design& design, const PolicyClass& form,
   Synthesis synthesis{.policy = draft};
   Policy& policy = synthesis.policy;
   const bool linear = IsLinearQuadratic(*design.model);
-  if (policy.memory.size() > 0) {
+  if (design.model->equations.hidden)
     policy = DescendFrom(design, policy, design.tolerance).policy;
+  if (policy.memory.size() > 0) {
     if (!form.most_memory)
       policy = WithoutMemory(design, form, policy).value_or(policy);
   }
@@ -186,11 +196,11 @@ Synthesis Synthesise(const Design& design, const PolicyClass& form,
   if (policy.memory.size() == 0) same.most_memory = 0;
   const std::vector<Policy> baselines = Baselines(design, same);
   if (!baselines.empty()) {
-    const Policy haven =
-        OnBasis(design.Best(baselines), policy.basis, design.model->plant.n());
+    Policy haven = design.Best(baselines);
     const bool alike = haven.memory.names == policy.memory.names &&
                        haven.memory.terms == policy.memory.terms;
-    if (alike) synthesis.terminal_share = KeepBounded(design, haven, policy);
+    if (alike) haven = OnBasis(haven, policy.basis, design.model->plant.n());
+    synthesis.terminal_share = KeepBounded(design, haven, policy);
     if (alike && !linear && synthesis.terminal_share == 0) {
       policy = AddMargin(design, policy, haven);
     }

@@ -16,6 +16,9 @@ inline constexpr struct SynthesiseThresholds {
   // much farther out their starts and noise are.
   double price_of_margin = 0.4;
   double harsher = 1.4;
+  // Once a policy holds with room to spare, what saving one more episode may
+  // cost, in usual episodes.
+  double price_of_episode = 10;
   // The tolerance on the way to a policy that is then refined.
   double rough = 0.03;
   // After a step that gains this share of the cost, coordinates are set anew.
@@ -29,7 +32,7 @@ inline constexpr struct SynthesiseThresholds {
   // Bounds on the work, in ModelSimulator::Work's units: of one pass over a
   // sample, and of a search without gradients, which suits few gains only.
   double pass_work = 1.5e9;
-  double search_work = 3e10;
+  double search_work = 1e10;
   Index most_searched_gains = 24;
   Index most_episodes = 65'536;
 } kSynthesise;
