@@ -8,21 +8,12 @@
 #include <set>
 #include <string_view>
 
+#include "common/functions.h"
 #include "common/limits.h"
 #include "common/text.h"
 
 namespace nlq {
 namespace {
-
-const std::map<std::string, Op>& Functions() {
-  static const std::map<std::string, Op> kFunctions = {
-      {"sin", Op::kSin},   {"cos", Op::kCos},     {"tan", Op::kTan},
-      {"tanh", Op::kTanh}, {"exp", Op::kExp},     {"log", Op::kLog},
-      {"sqrt", Op::kSqrt}, {"abs", Op::kAbs},     {"atan", Op::kAtan},
-      {"sign", Op::kSign}, {"atan2", Op::kAtan2}, {"min", Op::kMin},
-      {"max", Op::kMax}};
-  return kFunctions;
-}
 
 template <typename Map>
 std::string SuggestKey(const std::string& word, const Map& map) {
@@ -32,17 +23,20 @@ std::string SuggestKey(const std::string& word, const Map& map) {
   return Suggestion(word, keys);
 }
 
+//   whole   = sum [ ("<" | "<=" | ">" | ">=") sum ]
 //   sum     = product { ("+" | "-") product }
 //   product = signed { ("*" | "/") signed }
 //   signed  = ("+" | "-") signed | atom [ ("^" | "**") signed ]
-//   atom    = number | name | name "(" sum [ "," sum ] ")" | "(" sum ")"
+//   atom    = number | name | name "(" whole { "," whole } ")" | "(" whole ")"
+//           | "interp" "(" whole "," list "," list ")"
+//   list    = "[" whole { "," whole } "]"
 class Parser {
  public:
   Parser(std::string_view text, const Scope& scope, Graph& graph)
       : text_(text), rest_(text), scope_(scope), graph_(graph) {}
 
   absl::StatusOr<Node> Parse() {
-    NLQ_ASSIGN_OR_RETURN(const Node node, Sum());
+    NLQ_ASSIGN_OR_RETURN(const Node node, Whole());
     if (!rest_.empty()) return Unexpected("an operator");
     return node;
   }
@@ -101,6 +95,20 @@ class Parser {
     }
   }
 
+  absl::StatusOr<Node> Whole() {
+    NLQ_ASSIGN_OR_RETURN(Node low, Sum());
+    const bool less = Take("<");
+    if (!less && !Take(">")) return low;
+    const bool or_equal = rest_.starts_with('=') && Take("=");
+    NLQ_ASSIGN_OR_RETURN(Node high, Sum());
+    if (rest_.starts_with('<') || rest_.starts_with('>')) {
+      return Error("comparisons don't chain; write (a < x)*(x < b)");
+    }
+    if (!less) std::swap(low, high);
+    return or_equal ? graph_.Sub(graph_.Constant(1), Less(graph_, high, low))
+                    : Less(graph_, low, high);
+  }
+
   absl::StatusOr<Node> Sum() {
     return Chain(&Parser::Product, "+", Op::kAdd, "-", Op::kSub);
   }
@@ -133,7 +141,7 @@ class Parser {
   }
 
   absl::StatusOr<Node> Atom() {
-    if (Take("(")) return SumBefore(")");
+    if (Take("(")) return WholeBefore(")");
     if (!rest_.empty() && (absl::ascii_isdigit(rest_[0]) || rest_[0] == '.')) {
       return Number();
     }
@@ -145,6 +153,8 @@ class Parser {
     if (function != Functions().end() && Take("(")) {
       return Call(function->second);
     }
+    if (name == "interp" && Take("(")) return Table();
+    if (name == "change" && Take("(")) return Change();
     if (const auto found = scope_.find(name); found != scope_.end()) {
       return found->second;
     }
@@ -158,17 +168,59 @@ class Parser {
                : Error("unknown name '", name, "'", SuggestKey(name, scope_));
   }
 
-  absl::StatusOr<Node> SumBefore(const char* token) {
-    NLQ_ASSIGN_OR_RETURN(const Node node, Sum());
-    if (Take(token)) return node;
+  absl::Status Expect(const char* token) {
+    if (Take(token)) return absl::OkStatus();
     return Unexpected(absl::StrCat("'", token, "'").c_str());
   }
 
-  absl::StatusOr<Node> Call(Op op) {
-    NLQ_ASSIGN_OR_RETURN(const Node a, SumBefore(Arity(op) == 1 ? ")" : ","));
-    if (Arity(op) == 1) return graph_.Apply(op, a);
-    NLQ_ASSIGN_OR_RETURN(const Node b, SumBefore(")"));
-    return graph_.Apply(op, a, b);
+  absl::StatusOr<Node> WholeBefore(const char* token) {
+    NLQ_ASSIGN_OR_RETURN(const Node node, Whole());
+    NLQ_RETURN_IF_ERROR(Expect(token));
+    return node;
+  }
+
+  absl::StatusOr<Node> Call(const Function& function) {
+    Nodes arguments;
+    for (int left = function.arity; left > 0; --left) {
+      NLQ_ASSIGN_OR_RETURN(arguments.emplace_back(),
+                           WholeBefore(left == 1 ? ")" : ","));
+    }
+    return function.add(graph_, arguments);
+  }
+
+  absl::StatusOr<Nodes> ListBefore(const char* token) {
+    NLQ_RETURN_IF_ERROR(Expect("["));
+    Nodes items;
+    do {
+      NLQ_ASSIGN_OR_RETURN(items.emplace_back(), Whole());
+    } while (Take(","));
+    NLQ_RETURN_IF_ERROR(Expect("]"));
+    NLQ_RETURN_IF_ERROR(Expect(token));
+    return items;
+  }
+
+  absl::StatusOr<Node> Table() {
+    NLQ_ASSIGN_OR_RETURN(const Node x, WholeBefore(","));
+    const std::string_view at_table = rest_;
+    NLQ_ASSIGN_OR_RETURN(const Nodes xs, ListBefore(","));
+    NLQ_ASSIGN_OR_RETURN(const Nodes ys, ListBefore(")"));
+    absl::StatusOr<Node> value = Interpolate(graph_, x, xs, ys);
+    if (value.ok()) return value;
+    rest_ = at_table;
+    SkipSpace();
+    return Error(value.status().message());
+  }
+
+  absl::StatusOr<Node> Change() {
+    SkipSpace();
+    const std::string name(rest_.substr(0, NameLength(rest_)));
+    const auto found = scope_.find(ChangeOf(name));
+    if (found == scope_.end()) {
+      return Error("change() takes an action's name, and belongs in a cost");
+    }
+    rest_.remove_prefix(name.size());
+    NLQ_RETURN_IF_ERROR(Expect(")"));
+    return found->second;
   }
 
   absl::StatusOr<Node> Number() {
@@ -204,6 +256,31 @@ absl::StatusOr<Node> ParseExpression(const std::string& text,
                      " bytes, and the limit is ", kMaxExpressionBytes);
   }
   return Parser(text, scope, graph).Parse();
+}
+
+std::vector<std::string> NamesIn(std::string_view text) {
+  std::vector<std::string> names;
+  while (!text.empty()) {
+    size_t length = NameLength(text);
+    if (length > 0) {
+      const std::string_view rest = text.substr(length);
+      const size_t next = rest.find_first_not_of(" \t\r\n");
+      if (next == rest.npos || rest[next] != '(') {
+        names.emplace_back(text.substr(0, length));
+      }
+    } else if (absl::ascii_isdigit(text[0])) {
+      double ignored = 0;  // Its exponent isn't a name.
+      length =
+          std::from_chars(text.data(), text.data() + text.size(), ignored).ptr -
+          text.data();
+    }
+    text.remove_prefix(std::max<size_t>(length, 1));
+  }
+  return names;
+}
+
+std::string ChangeOf(const std::string& name) {
+  return absl::StrCat("change(", name, ")");
 }
 
 absl::Status ValidateBasisSize(std::span<const std::string> basis) {

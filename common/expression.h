@@ -4,6 +4,7 @@
 #include <map>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "common/compute/graph.h"
@@ -20,6 +21,13 @@ void Bind(Scope& scope, std::span<const std::string> names, const Nodes& nodes);
 // Adds `text` to the graph. An error names the cause and the column.
 absl::StatusOr<Node> ParseExpression(const std::string& text,
                                      const Scope& scope, Graph& graph);
+
+// The names that `text` reads, as often as it does. Functions aren't among
+// them.
+std::vector<std::string> NamesIn(std::string_view text);
+
+// The entry of a Scope that gives `change(name)` its value.
+std::string ChangeOf(const std::string& name);
 
 absl::Status ValidateBasisSize(std::span<const std::string> basis);
 

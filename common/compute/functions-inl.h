@@ -98,6 +98,10 @@ HWY_INLINE Vector Signum(Vector a) {
                         hn::CopySign(hn::Set(kTag, 1.0), a), a);
 }
 
+HWY_INLINE Vector Gate(Vector a, Vector b) {
+  return hn::IfThenZeroElse(hn::Eq(a, hn::Zero(kTag)), hn::Mul(a, b));
+}
+
 // Unlike the processor's own, these two pass NaN on from either side.
 HWY_INLINE Vector Minimum(Vector a, Vector b) {
   return hn::IfThenElse(hn::Or(hn::Lt(a, b), hn::IsNaN(a)), a, b);

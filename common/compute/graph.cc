@@ -34,6 +34,10 @@ double Fold(Op op, double a, double b) {
       return std::log(a);
     case Op::kAtan:
       return std::atan(a);
+    case Op::kFloor:
+      return std::floor(a);
+    case Op::kGate:
+      return a == 0 ? 0 : a * b;
     case Op::kAdd:
       return a + b;
     case Op::kSub:
@@ -130,6 +134,10 @@ std::optional<Node> Graph::Simplify(Op op, Node a, Node b) {
       break;
     case Op::kDiv:
       if (right == 1) return a;
+      break;
+    case Op::kGate:
+      if (left == 0) return Constant(0);
+      if (left == 1) return b;
       break;
     case Op::kPow:
       if (right == 0.5) return Apply(Op::kSqrt, a);

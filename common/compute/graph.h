@@ -24,6 +24,7 @@ enum class Op : uint8_t {
   kExp,
   kLog,
   kAtan,
+  kFloor,
   // Of a and b. kMin and kMax pass NaN on.
   kAdd,
   kSub,
@@ -33,6 +34,7 @@ enum class Op : uint8_t {
   kAtan2,
   kMin,
   kMax,
+  kGate,  // 0 where a is 0, whatever b is, and otherwise a b.
   // Row b of product a.
   kProductRow,
 };

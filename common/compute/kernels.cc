@@ -140,6 +140,8 @@ HWY_NOINLINE Span CallFunction(const Instruction& step, const Memory memory,
     NLQ_MAP(CodeOf(Op::kExp), Exponential, a);
     NLQ_MAP(CodeOf(Op::kLog), Logarithm, a);
     NLQ_MAP(CodeOf(Op::kAtan), Arctangent, a);
+    NLQ_MAP(CodeOf(Op::kFloor), hn::Floor, a);
+    NLQ_MAP(CodeOf(Op::kGate), Gate, a, b);
     NLQ_MAP(CodeOf(Op::kPow), Power, a, b);
     NLQ_MAP(CodeOf(Op::kAtan2), Arctangent2, a, b);
     default:  // kSinCos

@@ -43,6 +43,10 @@ std::pair<Node, Node> Partials(Graph& graph, Node node) {
       return {one, one};
     case Op::kSub:
       return {one, negative(one)};
+    case Op::kGate:
+      return {graph.Apply(Op::kGate,
+                          graph.Apply(Op::kAbs, graph.Apply(Op::kSign, a)), b),
+              a};
     case Op::kMul:
       return {b, a};
     case Op::kDiv:

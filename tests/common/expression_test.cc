@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <numbers>
@@ -65,6 +66,51 @@ TEST(Expression, MinMaxAndSignPassNanOn) {
   }
   EXPECT_EQ(Evaluate("min(x, y) + 10*max(x, y)"), 32);
   EXPECT_EQ(Evaluate("sign(-x) + 10*sign(y) + sign(x - 3)"), 9);
+}
+
+TEST(Expression, ComparisonsBindLoosestAndGiveOneOrZero) {
+  EXPECT_EQ(Evaluate("x - 2 < y"), 1);
+  EXPECT_EQ(Evaluate("(x < 3) + 2*(x <= 3) + 4*(x > 3) + 8*(x >= 3)"), 10);
+  EXPECT_EQ(Evaluate("(x < y) + 2*(x <= y) + 4*(x > y) + 8*(x >= y)"), 12);
+  EXPECT_THAT(Error("0 < angle < 1"), HasSubstr("don't chain"));
+}
+
+TEST(Expression, AConditionIgnoresTheBranchThatItDoesNotTake) {
+  EXPECT_EQ(Evaluate("if(x > 0, sqrt(x), y)", 9), 3);
+  EXPECT_EQ(Evaluate("if(x > 0, sqrt(x), y)", -9), 2);
+  EXPECT_EQ(Evaluate("if(x, y, 1/(x + 4))", -4), 2);
+  EXPECT_TRUE(std::isnan(Evaluate("if(x > 0, 1, 2)", NAN)));
+}
+
+TEST(Expression, ATableIsStraightBetweenItsPointsAndFlatPastThem) {
+  for (const auto& [x, value] : {std::pair(-5., 4.),
+                                 {0., 4.},
+                                 {0.5, 3.},
+                                 {1., 2.},
+                                 {2., 5.},
+                                 {9., 8.}}) {
+    EXPECT_EQ(Evaluate("interp(x, [0, 1, 3], [4, y, 8])", x), value);
+  }
+  EXPECT_THAT(Error("interp(1, [0, 0], [1, 2])"), HasSubstr("isn't sorted"));
+  EXPECT_THAT(Error("interp(1, [0, 1], [1])"), HasSubstr("2 points and 1"));
+  EXPECT_THAT(Error("interp(1, [angle], [1])"), HasSubstr("constant"));
+}
+
+TEST(Expression, ComposedFunctionsAgreeWithTheLibrary) {
+  for (const double x : {-0.999999, -0.3, 1e-9, 0.7, 1.0}) {
+    const std::pair<const char*, double> cases[] = {
+        {"asin(x)", std::asin(x)},
+        {"acos(x)", std::acos(x)},
+        {"sinh(8*x)", std::sinh(8 * x)},
+        {"cosh(8*x)", std::cosh(8 * x)},
+        {"log10(abs(x))", std::log10(std::abs(x))},
+        {"floor(8*x)", std::floor(8 * x)},
+        {"mod(8*x, y)", std::fmod(8 * x, 2) + (x < 0 ? 2 : 0)},
+        {"clip(x, -0.5, y/4)", std::clamp(x, -0.5, 0.5)}};
+    for (const auto& [text, value] : cases) {
+      EXPECT_NEAR(Evaluate(text, x), value, 1e-14 * std::abs(value)) << text;
+    }
+  }
 }
 
 TEST(Expression, ErrorsNameTheColumnAndTheCause) {
