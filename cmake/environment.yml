@@ -10,6 +10,7 @@ dependencies:
   - gtest
   - gxx
   - libabseil
+  - libboost-headers
   - libgrpc
   - libhwy
   - libprotobuf

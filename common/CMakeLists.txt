@@ -2,7 +2,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
 add_library(nlq_common STATIC ${sources})
 target_include_directories(nlq_common
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>
-  PRIVATE ${NLQ_RANDOM123_INCLUDE})
+  PRIVATE ${NLQ_BOOST_INCLUDE} ${NLQ_RANDOM123_INCLUDE})
 target_link_libraries(nlq_common
   PUBLIC nlq_proto absl::status absl::statusor absl::strings absl::str_format
          absl::synchronization absl::time Threads::Threads

@@ -2,11 +2,15 @@
 
 #include <algorithm>
 #include <limits>
+#include <map>
 
+#include "common/functions.h"
 #include "common/limits.h"
 
 namespace nlq {
 namespace {
+
+constexpr double kLargest = std::numeric_limits<double>::max();
 
 Bounds Symmetric(int size, double limit) {
   return {std::vector(size, -limit), std::vector(size, limit)};
@@ -20,22 +24,38 @@ Bounds Intersect(Bounds a, const Bounds& b) {
   return a;
 }
 
-Tape CompilePrepare(const PlantSpec& spec) {
+void CompileTapes(EpisodeRules& rules) {
+  enum Bank : uint8_t { kStates, kRequested, kExogenous, kHistory };
+  const PlantSpec& spec = rules.spec;
   const Description& plant = spec.description;
   Graph graph;
-  const Nodes x = graph.Inputs(0, plant.n());
-  const Nodes u = graph.Inputs(1, plant.p());
-  Nodes applied(u.size());
-  for (size_t i = 0; i < u.size(); ++i) {
-    applied[i] =
-        graph.Clip(u[i], plant.action_limit.min[i], plant.action_limit.max[i]);
+  Instant at{.states = graph.Inputs(kStates, plant.n()),
+             .exogenous = graph.Inputs(kExogenous, spec.exogenous.rows()),
+             .requested = graph.Inputs(kRequested, plant.p()),
+             .previous = Nodes(plant.p())};
+  Actuation actuation(graph, plant, spec.actuators, at.requested, kHistory);
+  at.applied = actuation.drive;
+  Nodes cost;
+  if (spec.cost) {
+    for (const int i : spec.cost->RowsRead(Instant::kPrevious)) {
+      at.previous[i] =
+          actuation.Remember(graph, at.requested[i], plant.trim[i]);
+    }
+    cost = spec.cost->AddTo(graph, at);
   }
-  if (!spec.weights) return Tape(graph, {applied});
-  const Nodes dx = graph.Shift(x, -1, plant.setpoint);
-  const Nodes du = graph.Shift(u, -1, plant.trim);
-  const Node state_cost = graph.Dot(dx, graph.Multiply(spec.weights->q, dx));
-  const Node action_cost = graph.Dot(du, graph.Multiply(spec.weights->r, du));
-  return Tape(graph, {applied, {graph.Add(state_cost, action_cost)}});
+  rules.prepare = Tape(graph, {actuation.drive, cost, actuation.next_history});
+  rules.drive_rows = static_cast<int>(actuation.drive.size());
+  rules.first_history = actuation.first_history;
+  if (spec.sensors.outputs) {
+    rules.measure = Tape(graph, {spec.sensors.outputs->AddTo(graph, at)});
+  }
+}
+
+Node Round(Graph& graph, Node value, double resolution) {
+  const Node size = graph.Constant(resolution);
+  const Node count = graph.Apply(Op::kDiv, value, size);
+  return graph.Mul(
+      size, graph.Apply(Op::kFloor, graph.Add(count, graph.Constant(0.5))));
 }
 
 }  // namespace
@@ -62,15 +82,47 @@ void AddedNoise::AddTo(Row* states, const LaneKeys& keys,
   }
 }
 
+RowAdjustment::RowAdjustment(const std::vector<int>& angles,
+                             const std::vector<double>& resolution) {
+  Graph graph;
+  std::map<int, Node> adjusted;
+  for (const int row : angles) adjusted[row] = Wrap(graph, graph.Input(0, row));
+  for (int row = 0; row < std::ssize(resolution); ++row) {
+    if (resolution[row] == 0) continue;
+    const auto [entry, is_plain] = adjusted.emplace(row, graph.Input(0, row));
+    entry->second = Round(graph, entry->second, resolution[row]);
+    // Rounding may have carried an angle over the seam.
+    if (!is_plain) entry->second = Wrap(graph, entry->second);
+  }
+  Nodes results;
+  for (const auto& [row, node] : adjusted) {
+    rows_.push_back(row);
+    results.push_back(node);
+  }
+  tape_ = Tape(graph, {results});
+}
+
+void RowAdjustment::ApplyTo(Row* rows) const {
+  if (rows_.empty()) return;
+  thread_local std::vector<Row> adjusted;
+  adjusted.resize(rows_.size());
+  tape_.Run({rows}, {adjusted.data()});
+  for (size_t k = 0; k < rows_.size(); ++k) rows[rows_[k]] = adjusted[k];
+}
+
 EpisodeRules::EpisodeRules(PlantSpec plant)
     : spec(std::move(plant)),
-      prepare(CompilePrepare(spec)),
+      published(spec.Published()),
       process_noise(spec.noise_std),
-      measurement_noise(spec.measurement_noise_std),
-      finite_actions(
-          Symmetric(spec.description.p(), std::numeric_limits<double>::max())),
-      finite_cost(Symmetric(1, std::numeric_limits<double>::max())),
+      wrapped_states(spec.angles, {}),
+      measurement_noise(spec.sensors.noise_std),
+      readings(spec.sensors.angles, spec.sensors.resolution),
+      finite_actions(Symmetric(published.p(), kLargest)),
+      finite_cost(Symmetric(1, kLargest)),
+      finite_outputs(Symmetric(published.n(), kDivergedState)),
       undiverged(Symmetric(spec.description.n(), kDivergedState)),
-      allowed(Intersect(undiverged, spec.description.state_limit)) {}
+      allowed(Intersect(undiverged, spec.description.state_limit)) {
+  CompileTapes(*this);
+}
 
 }  // namespace nlq

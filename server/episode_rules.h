@@ -22,18 +22,38 @@ class AddedNoise {
   std::vector<Source> sources_;
 };
 
+// Wraps or rounds some rows of a tile, in place.
+class RowAdjustment {
+ public:
+  RowAdjustment(const std::vector<int>& angles,
+                const std::vector<double>& resolution);
+  void ApplyTo(Row* rows) const;
+
+ private:
+  std::vector<int> rows_;
+  Tape tape_;
+};
+
 // A PlantSpec in the form that a step uses.
 struct EpisodeRules {
   explicit EpisodeRules(PlantSpec plant);
 
   PlantSpec spec;
-  // From states and requested actions to applied actions and, if there are
-  // weights, the cost.
+  Description published;
+  // Both read (states, requested actions, exogenous rows, history). The first
+  // gives an Actuation's drive, the cost if the spec has one, and the next
+  // history. The second gives the outputs, unless they are the states.
   Tape prepare;
+  std::optional<Tape> measure;
+  int drive_rows = 0;
+  std::vector<double> first_history;
   AddedNoise process_noise;
+  RowAdjustment wrapped_states;
   AddedNoise measurement_noise;
+  RowAdjustment readings;
   Bounds finite_actions;
   Bounds finite_cost;
+  Bounds finite_outputs;
   Bounds undiverged;
   Bounds allowed;  // Undiverged, and within the state limits.
 };

@@ -12,4 +12,8 @@ std::string PlantId(const std::string& definition) {
   return absl::BytesToHexString(digest);
 }
 
+void ExtendPlantId(const std::string& code, Description& plant) {
+  plant.plant_id = PlantId(plant.plant_id + PlantId(code));
+}
+
 }  // namespace nlq

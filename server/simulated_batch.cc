@@ -4,15 +4,10 @@
 #include <bit>
 #include <cmath>
 
+#include "server/counters.h"
+
 namespace nlq {
 namespace {
-
-// Each use of randomness at each time has a counter of its own.
-enum Purpose : uint8_t { kStart, kProcess, kMeasurement, kPurposes };
-
-uint64_t Counter(int time, Purpose purpose) {
-  return static_cast<uint64_t>(time) * kPurposes + purpose;
-}
 
 uint32_t Outside(const Row* rows, const Bounds& bounds) {
   return LanesOutside(rows, bounds.min, bounds.max);
@@ -35,9 +30,14 @@ SimulatedBatch::SimulatedBatch(const EpisodeRules& rules,
       served_(served),
       released_at_(request.episodes()),
       tiles_(TileCount(request.episodes())),
-      applied_(rules.spec.description.p(), request.episodes()),
-      seen_(rules.spec.description.n(), request.episodes()),
-      outcome_{.states = seen_.states, .costs = seen_.costs},
+      applied_(rules.drive_rows, request.episodes()),
+      exogenous_(rules.spec.exogenous.rows(), request.episodes()),
+      history_(static_cast<int>(rules.first_history.size()),
+               request.episodes()),
+      next_history_(history_),
+      seen_(rules.published.n(), request.episodes()),
+      outcome_{.states = Tiles(rules.spec.description.n(), request.episodes()),
+               .costs = seen_.costs},
       lease_(std::move(lease)) {
   for (int k = 0; k < applied_.tile_count(); ++k) {
     const int lanes = std::min(kLanes, request.episodes() - k * kLanes);
@@ -45,6 +45,12 @@ SimulatedBatch::SimulatedBatch(const EpisodeRules& rules,
     std::copy_n(request.seeds.begin() + ptrdiff_t{k} * kLanes, lanes,
                 tile.keys.seed);
     tile.present = tile.running = ~uint32_t{0} >> (kLanes - lanes);
+    if (exogenous_.rows() > 0) {
+      rules.spec.exogenous.Advance(tile.keys, 0, exogenous_.tile(k));
+    }
+    for (int row = 0; row < history_.rows(); ++row) {
+      std::ranges::fill(history_.tile(k)[row].lane, rules.first_history[row]);
+    }
   }
 }
 
@@ -62,13 +68,14 @@ absl::Status SimulatedBatch::Begin(Simulator& simulator,
   } else if (spec.initial_state) {
     for (int k = 0; k < applied_.tile_count(); ++k) {
       spec.initial_state->Sample(spec.description.setpoint, tiles_[k].keys,
-                                 Counter(0, kStart), outcome_.states.tile(k));
+                                 exogenous_.tile(k), outcome_.states.tile(k));
     }
   }
   const bool placed = !request.starts.empty() || spec.initial_state;
   NLQ_ASSIGN_OR_RETURN(
       simulation_,
-      simulator.Start({request.seeds, horizon_, placed, cancelled_}, outcome_));
+      simulator.Start({request.seeds, horizon_, placed, cancelled_, exogenous_},
+                      outcome_));
   plant_steps_ = request.episodes();
   Observe();
   return absl::OkStatus();
@@ -82,6 +89,7 @@ absl::Status SimulatedBatch::Step(const Tiles& actions) {
   }
   plant_steps_ += seen_.running;
   for (int k = 0; k < applied_.tile_count(); ++k) Prepare(k, actions);
+  if (history_.rows() > 0) std::swap(history_, next_history_);
   if (seen_.running > 0) {
     NLQ_RETURN_IF_ERROR(simulation_->Advance(applied_, seen_.endings));
   }
@@ -92,8 +100,10 @@ absl::Status SimulatedBatch::Step(const Tiles& actions) {
 void SimulatedBatch::Prepare(int tile, const Tiles& actions) {
   TileState& lanes = tiles_[tile];
   lanes.stepped = lanes.running;
-  rules_.prepare.Run({outcome_.states.tile(tile), actions.tile(tile)},
-                     {applied_.tile(tile), seen_.costs.tile(tile)});
+  rules_.prepare.Run(
+      {outcome_.states.tile(tile), actions.tile(tile), exogenous_.tile(tile),
+       history_.tile(tile)},
+      {applied_.tile(tile), seen_.costs.tile(tile), next_history_.tile(tile)});
   // Such an action must never reach a simulator, which may be driving a rig.
   const uint32_t broken =
       lanes.running & Outside(actions.tile(tile), rules_.finite_actions);
@@ -139,8 +149,12 @@ void SimulatedBatch::Report(int tile) {
   const uint32_t ended = lanes.present & ~lanes.running;
   if (seen_.time > 0) {
     rules_.process_noise.AddTo(truth, lanes.keys,
-                               Counter(seen_.time, kProcess));
-    if (!rules_.spec.weights) {
+                               Counter(seen_.time, Purpose::kProcess));
+    if (exogenous_.rows() > 0) {
+      rules_.spec.exogenous.Advance(lanes.keys, seen_.time,
+                                    exogenous_.tile(tile));
+    }
+    if (!rules_.spec.cost) {
       ForLanes(lanes.running, [&](int lane) {
         costs.lane[lane] = outcome_.costs.tile(tile)->lane[lane];
       });
@@ -149,9 +163,17 @@ void SimulatedBatch::Report(int tile) {
   }
   thread_local std::vector<Row> before;
   if (ended != 0) before.assign(reported, reported + n);
-  std::copy_n(truth, n, reported);
+  rules_.wrapped_states.ApplyTo(truth);
+  if (rules_.measure) {
+    rules_.measure->Run(
+        {truth, nullptr, exogenous_.tile(tile), history_.tile(tile)},
+        {reported});
+  } else {
+    std::copy_n(truth, n, reported);
+  }
   rules_.measurement_noise.AddTo(reported, lanes.keys,
-                                 Counter(seen_.time, kMeasurement));
+                                 Counter(seen_.time, Purpose::kMeasurement));
+  rules_.readings.ApplyTo(reported);
   ForLanes(ended, [&](int lane) {
     for (int i = 0; i < n; ++i) reported[i].lane[lane] = before[i].lane[lane];
   });
@@ -162,6 +184,11 @@ void SimulatedBatch::Judge(int tile) {
   const uint32_t running = tiles_[tile].running;
   EndLanes(tile, running & Outside(seen_.costs.tile(tile), rules_.finite_cost),
            Ending::kDiverged);
+  if (rules_.measure) {
+    EndLanes(tile,
+             running & Outside(seen_.states.tile(tile), rules_.finite_outputs),
+             Ending::kDiverged);
+  }
   const uint32_t outside = Outside(truth, rules_.allowed);
   if (outside == 0) return;
   const uint32_t diverged = Outside(truth, rules_.undiverged);

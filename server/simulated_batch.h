@@ -54,6 +54,9 @@ class SimulatedBatch final : public Batch {
   int released_at_ = 0;  // How many ran when the simulation was last told.
   std::vector<TileState> tiles_;
   Tiles applied_;
+  Tiles exogenous_;
+  Tiles history_;
+  Tiles next_history_;
   Observation seen_;
   Outcome outcome_;
   EpisodeSlots::Lease lease_;

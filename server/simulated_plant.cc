@@ -22,7 +22,7 @@ SimulatedPlant::SimulatedPlant(PlantSpec spec,
     : rules_(std::move(spec)),
       simulator_(std::move(simulator)),
       slots_(description().max_episodes) {
-  rules_.spec.description.has_rollout = true;
+  rules_.published.has_rollout = true;
 }
 
 absl::StatusOr<std::unique_ptr<Batch>> SimulatedPlant::Start(
@@ -45,7 +45,8 @@ absl::StatusOr<RolloutResult> SimulatedPlant::Rollout(
   NLQ_ASSIGN_OR_RETURN(const auto loop, ClosedLoop::Create(*this, request));
   const int episodes = request.start.episodes();
   const size_t tile_work =
-      (kRulesWork + *step_work + rules_.prepare.Work() + loop->Work()) *
+      (kRulesWork + *step_work + rules_.prepare.Work() +
+       (rules_.measure ? rules_.measure->Work() : 0) + loop->Work()) *
       (request.start.horizon + 1);
   const int batch_size =
       kLanes * std::clamp(static_cast<int>(kWorthABatch / tile_work), 1,

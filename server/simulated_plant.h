@@ -17,9 +17,7 @@ class SimulatedPlant final : public Plant {
   // The spec's description must be complete.
   SimulatedPlant(PlantSpec spec, std::unique_ptr<Simulator> simulator);
 
-  const Description& description() const override {
-    return rules_.spec.description;
-  }
+  const Description& description() const override { return rules_.published; }
   absl::StatusOr<std::unique_ptr<Batch>> Start(
       const StartRequest& request, const Cancelled& cancelled) override;
   absl::StatusOr<RolloutResult> Rollout(const RolloutRequest& request,

@@ -1,5 +1,5 @@
 // Bare dynamics: all that a kind of plant has to supply. SimulatedPlant adds
-// starts, limits, noise, costs and endings, once for every kind.
+// starts, actuators, signals, sensors, costs and endings, once for every kind.
 #pragma once
 
 #include <memory>
@@ -20,7 +20,7 @@ struct Outcome {
   };
 
   Tiles states;  // True states. The caller may add noise between steps.
-  Tiles costs;   // Of the step. Read only if the plant has no Q and R.
+  Tiles costs;   // Of the step. Read only if the plant has no cost of its own.
   // Episodes that the simulator has just ended. The caller empties it.
   std::vector<End> ends;
   std::string failure;  // For clients to read, when an episode has failed.
@@ -31,8 +31,8 @@ class Simulation {
  public:
   virtual ~Simulation() = default;
 
-  // Steps the episodes that `endings` shows as running, whose actions are
-  // finite and within limits, and updates the Outcome.
+  // Steps the episodes that `endings` shows as running, and updates the
+  // Outcome. `actions` is an Actuation's drive: finite, and within limits.
   virtual absl::Status Advance(const Tiles& actions,
                                std::span<const Ending> endings) = 0;
 
@@ -46,7 +46,9 @@ struct SimulationStart {
   // Whether the Outcome's states already hold the starts. If not, the simulator
   // draws its own.
   bool placed = false;
-  const Cancelled& cancelled;  // Outlives the simulation.
+  // These outlive the simulation. The rows are kept at the step to be taken.
+  const Cancelled& cancelled;
+  const Tiles& exogenous;
 };
 
 // Safe to call from several threads.

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "server/counters.h"
+
 namespace nlq {
 namespace {
 
@@ -18,11 +20,15 @@ Row InverseNorms(std::span<const Row> rows) {
 }  // namespace
 
 void StartDistribution::Sample(std::span<const double> setpoint,
-                               const LaneKeys& keys, uint64_t counter,
+                               const LaneKeys& keys, const Row* exogenous,
                                Row* states) const {
+  if (shape == Shape::kGiven) {
+    given.Run({exogenous}, {states});
+    return;
+  }
   const std::span rows(states, spread.size());
   Draw(shape == Shape::kBox ? Variate::kUniform : Variate::kNormal, keys,
-       counter, rows);
+       Counter(0, Purpose::kStart), rows);
   Row scale;
   if (shape == Shape::kSphere) {
     scale = InverseNorms(rows);

@@ -3,9 +3,12 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_replace.h>
+#include <absl/strings/str_split.h>
 
 #include <algorithm>
 #include <cmath>
+
+#include "common/expression.h"
 
 namespace nlq {
 namespace {
@@ -23,6 +26,13 @@ std::optional<double> ToNumber(const std::string& text) {
   return std::nullopt;
 }
 
+// As in MATLAB's [1 -2], which must not be taken for a difference.
+bool IsRowOfNumbers(const std::string& text) {
+  const std::vector<std::string> words =
+      absl::StrSplit(text, absl::ByAnyChar(" \t;"), absl::SkipEmpty());
+  return words.size() > 1 && ToNumber(words[0]) && ToNumber(words[1]);
+}
+
 const char* NumberHint(const std::string& text) {
   if (ToNumber(text)) return "";
   if (ToNumber(absl::StrReplaceAll(text, {{",", "."}}))) {
@@ -32,7 +42,7 @@ const char* NumberHint(const std::string& text) {
   if (ToNumber(absl::StrReplaceAll(text, {{"−", "-"}, {"–", "-"}}))) {
     return "; the minus sign must be a plain '-'";
   }
-  if (ToNumber(text.substr(0, text.find_first_of(" \t;")))) {
+  if (IsRowOfNumbers(text)) {
     return "; separate numbers with commas and rows with brackets, as in "
            "[[1, 0], [0, 1]]";
   }
@@ -63,7 +73,8 @@ std::vector<Field> Field::Items() const {
   if (!IsList()) return std::vector(Count(), *this);
   std::vector<Field> items;
   items.reserve(Count());
-  for (const Value& item : value_->items()) items.emplace_back(item, key_);
+  for (const Value& item : value_->items())
+    items.emplace_back(item, key_, constants_);
   return items;
 }
 
@@ -98,11 +109,43 @@ absl::StatusOr<bool> Field::Boolean() const {
   return value;
 }
 
-std::optional<double> Field::AsNumber() const { return ToNumber(value_->text); }
+absl::StatusOr<double> Field::Evaluate() const {
+  const std::string& text = value_->text;
+  if (const std::optional<double> number = ToNumber(text)) return *number;
+  if (constants_ == nullptr || text.empty() || IsNull() ||
+      *NumberHint(text) != '\0') {
+    return Expected("a number");
+  }
+  const auto refuse = [&](const auto&... cause) {
+    return BadInput(Expected("a number").message(), "; ", cause...);
+  };
+  Graph graph;
+  Scope scope;
+  for (const std::string& name : NamesIn(text)) {
+    const auto found = constants_->find(name);
+    if (found == constants_->end()) continue;
+    if (!found->second) return refuse("'", name, "' differs between episodes");
+    scope[name] = graph.Constant(*found->second);
+  }
+  const absl::StatusOr<Node> node = ParseExpression(text, scope, graph);
+  if (node.ok()) return graph.ConstantValue(*node).value_or(NAN);
+  // Once more with other names in scope, so that the error can suggest one.
+  constexpr size_t kMostCandidates = 100;
+  for (const auto& [name, value] : *constants_) {
+    if (scope.size() >= kMostCandidates) break;
+    scope.emplace(name, graph.Constant(0));
+  }
+  return refuse(ParseExpression(text, scope, graph).status().message());
+}
+
+std::optional<double> Field::AsNumber() const {
+  const absl::StatusOr<double> number = Evaluate();
+  return number.ok() ? std::optional(*number) : std::nullopt;
+}
 
 absl::StatusOr<double> Field::Number(Sign sign) const {
-  const std::optional<double> number = AsNumber();
-  if (!number) return Expected("a number");
+  absl::StatusOr<double> number = Evaluate();
+  if (!number.ok()) return number;
   if (!std::isfinite(*number)) return Expected("a finite number");
   if (sign == Sign::kPositive && *number <= 0) {
     return Expected("a number above 0");
@@ -110,16 +153,18 @@ absl::StatusOr<double> Field::Number(Sign sign) const {
   if (sign == Sign::kNonNegative && *number < 0) {
     return Expected("a number that is 0 or more");
   }
-  return *number;
+  return number;
 }
 
 absl::StatusOr<int> Field::WholeNumber(int least, int most) const {
   const std::optional<double> number = AsNumber();
-  if (!number || *number != std::trunc(*number) || *number < least ||
-      *number > most) {
+  // A quotient such as 0.3/0.1 is whole but for rounding.
+  const double whole = std::round(number.value_or(NAN));
+  if (!number || !(std::abs(*number - whole) <= 1e-14 * std::abs(whole)) ||
+      whole < least || whole > most) {
     return Expected(absl::StrCat("a whole number from ", least, " to ", most));
   }
-  return static_cast<int>(*number);
+  return static_cast<int>(whole);
 }
 
 absl::StatusOr<std::vector<Field>> Field::Entries(int size) const {
@@ -148,11 +193,17 @@ absl::StatusOr<std::vector<double>> Field::Numbers(int size, Sign sign) const {
 }
 
 absl::StatusOr<std::vector<double>> Field::Matrix(int rows, int columns) const {
+  return Matrix(rows, columns, [](const Field& item) { return item.Number(); });
+}
+
+absl::StatusOr<std::vector<double>> Field::Matrix(
+    int rows, int columns,
+    absl::FunctionRef<absl::StatusOr<double>(const Field&)> read) const {
   const std::string shape = absl::StrCat("a ", rows, " x ", columns, " matrix");
   std::vector<double> matrix;
   const auto append = [&](const Field& row) -> absl::Status {
     for (const Field& item : row.Items()) {
-      NLQ_ASSIGN_OR_RETURN(matrix.emplace_back(), item.Number());
+      NLQ_ASSIGN_OR_RETURN(matrix.emplace_back(), read(item));
     }
     return absl::OkStatus();
   };

@@ -2,6 +2,9 @@
 // what was expected.
 #pragma once
 
+#include <absl/functional/function_ref.h>
+
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,13 +13,20 @@
 
 namespace nlq {
 
+// The names that a number may be written in. One without a value differs
+// between episodes, and is here to be refused as such.
+using Constants = std::map<std::string, std::optional<double>>;
+
 // A value and the key that it stands under. The document must outlive it.
 class Field {
  public:
   enum class Sign : uint8_t { kAny, kNonNegative, kPositive };
 
-  Field(const Value& value, std::string key)
-      : value_(&value), key_(std::move(key)) {}
+  // With `constants`, which must outlive it too, any number in the value may be
+  // an expression in them.
+  Field(const Value& value, std::string key,
+        const Constants* constants = nullptr)
+      : value_(&value), key_(std::move(key)), constants_(constants) {}
 
   const std::string& key() const { return key_; }
   int line() const { return value_->line; }
@@ -26,6 +36,7 @@ class Field {
   // Whether it is a list of lists.
   bool IsNested() const;
   const Value& value() const { return *value_; }
+  const Constants* constants() const { return constants_; }
 
   // A list's items; otherwise the value itself, or nothing for null.
   std::vector<Field> Items() const;
@@ -44,6 +55,10 @@ class Field {
                                               Sign sign = Sign::kAny) const;
   // Row by row. A single row or column may be flat, and a 1 x 1 a bare number.
   absl::StatusOr<std::vector<double>> Matrix(int rows, int columns) const;
+  // The same, with each entry as `read` gives it.
+  absl::StatusOr<std::vector<double>> Matrix(
+      int rows, int columns,
+      absl::FunctionRef<absl::StatusOr<double>(const Field&)> read) const;
 
   template <typename... Pieces>
   absl::Status Error(const Pieces&... pieces) const {
@@ -58,8 +73,11 @@ class Field {
   }
 
  private:
+  absl::StatusOr<double> Evaluate() const;
+
   const Value* value_;
   std::string key_;
+  const Constants* constants_;
 };
 
 }  // namespace nlq

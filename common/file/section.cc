@@ -23,7 +23,8 @@ absl::StatusOr<Section> Section::Open(const Field& field) {
     }
     const std::string path =
         field.key().empty() ? name : absl::StrCat(field.key(), ".", name);
-    section.entries_.push_back({name, Field(items[i + 1], path), key.line()});
+    section.entries_.push_back(
+        {name, Field(items[i + 1], path, field.constants()), key.line()});
   }
   return section;
 }

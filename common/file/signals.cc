@@ -21,26 +21,6 @@ absl::Status Rename(const std::optional<Field>& field,
   return field->Blame(ValidateNames(names));
 }
 
-absl::Status ReadBasis(const Field& field, Description& plant) {
-  NLQ_ASSIGN_OR_RETURN(plant.basis, ReadExpressions(field));
-  NLQ_RETURN_IF_ERROR(field.Blame(ValidateBasisSize(plant.basis)));
-  Graph graph;
-  Scope scope;
-  Bind(scope, plant.states, graph.Inputs(0, plant.n()));
-  for (const Field& item : field.Items()) {
-    const std::string& term = item.value().text;
-    const absl::Status status = ParseExpression(term, scope, graph).status();
-    if (status.ok()) continue;
-    const bool unknown = status.message().find("unknown name") != term.npos;
-    return item.Error("in \"", term.substr(0, kLongestQuote), "\", ",
-                      status.message(),
-                      unknown ? " (the basis is public, so it may use states "
-                                "but no action or parameter)"
-                              : "");
-  }
-  return absl::OkStatus();
-}
-
 absl::StatusOr<std::vector<double>> ReadSide(const Field& field, int size,
                                              double open) {
   NLQ_ASSIGN_OR_RETURN(const std::vector<Field> entries, field.Entries(size));
@@ -78,15 +58,20 @@ std::vector<std::string> DefaultNames(const char* prefix, int count) {
   return names;
 }
 
+absl::Status ExpectWholeExpression(const Field& item) {
+  const std::string& text = item.value().text;
+  if (item.value().quoted ||
+      std::ranges::count(text, '(') <= std::ranges::count(text, ')')) {
+    return absl::OkStatus();
+  }
+  return item.Error(
+      "a '(' is not closed in \"", text.substr(0, kLongestQuote),
+      "\"; inside [ ] or { }, an expression with a comma needs quotes");
+}
+
 absl::StatusOr<std::vector<std::string>> ReadExpressions(const Field& field) {
   for (const Field& item : field.Items()) {
-    const std::string& text = item.value().text;
-    if (!item.value().quoted && field.Count() > 1 &&
-        std::ranges::count(text, '(') > std::ranges::count(text, ')')) {
-      return item.Error(
-          "a '(' is not closed in \"", text.substr(0, kLongestQuote),
-          "\"; inside [ ], an expression with a comma needs quotes");
-    }
+    if (field.Count() > 1) NLQ_RETURN_IF_ERROR(ExpectWholeExpression(item));
   }
   return field.Texts();
 }
@@ -114,10 +99,34 @@ absl::Status ReadNames(const Section& file, Description& plant) {
       .Blame(ValidateNames(plant.Names()));
 }
 
+absl::Status ReadBasis(const Field& field, Description& plant) {
+  NLQ_ASSIGN_OR_RETURN(plant.basis, ReadExpressions(field));
+  NLQ_RETURN_IF_ERROR(field.Blame(ValidateBasisSize(plant.basis)));
+  Graph graph;
+  Scope scope;
+  Bind(scope, plant.states, graph.Inputs(0, plant.n()));
+  for (const Field& item : field.Items()) {
+    const std::string& term = item.value().text;
+    const absl::Status status = ParseExpression(term, scope, graph).status();
+    if (status.ok()) continue;
+    const bool unknown = status.message().find("unknown name") != term.npos;
+    return item.Error("in \"", term.substr(0, kLongestQuote), "\", ",
+                      status.message(),
+                      unknown ? " (the basis is public, so it may use what is "
+                                "measured, but no action or parameter)"
+                              : "");
+  }
+  return absl::OkStatus();
+}
+
 absl::Status ReadSignals(const Section& file, Description& plant) {
   if (const auto basis = file.Find("basis")) {
     NLQ_RETURN_IF_ERROR(ReadBasis(*basis, plant));
   }
+  return ReadOperatingPoint(file, plant);
+}
+
+absl::Status ReadOperatingPoint(const Section& file, Description& plant) {
   if (const auto dt = file.Find("dt"); dt && !dt->IsNull()) {
     NLQ_ASSIGN_OR_RETURN(plant.dt, dt->Number(Field::Sign::kPositive));
   }

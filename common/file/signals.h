@@ -12,7 +12,10 @@ namespace nlq {
 // prefix0, prefix1 and so on.
 std::vector<std::string> DefaultNames(const char* prefix, int count);
 
-// The texts of a list of expressions, unless YAML has cut one at its comma.
+// Fails if YAML has cut the expression at a comma.
+absl::Status ExpectWholeExpression(const Field& item);
+
+// The texts of a list of such.
 absl::StatusOr<std::vector<std::string>> ReadExpressions(const Field& field);
 
 // L for -L to L, or {min, max}. Null or an infinity leaves a side open.
@@ -22,8 +25,13 @@ absl::StatusOr<Bounds> ReadLimits(const Field& field, int size);
 // `plant` has, whose numbers they must match.
 absl::Status ReadNames(const Section& file, Description& plant);
 
-// Reads `basis`, `dt`, `setpoint`, `trim` and `action_limit` where they are
-// given, for a plant that has its names.
+// For a plant that has its names.
+absl::Status ReadBasis(const Field& field, Description& plant);
+
+// Reads `dt`, `setpoint`, `trim` and `action_limit` where they are given.
+absl::Status ReadOperatingPoint(const Section& file, Description& plant);
+
+// Reads `basis` where it is given, and the operating point.
 absl::Status ReadSignals(const Section& file, Description& plant);
 
 }  // namespace nlq

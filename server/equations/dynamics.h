@@ -1,42 +1,46 @@
 #pragma once
 
-#include <functional>
+#include <optional>
+#include <vector>
 
-#include "common/compute/graph.h"
 #include "common/compute/tape.h"
-#include "common/description.h"
-#include "common/status.h"
+#include "server/formula.h"
+#include "server/plant_spec.h"
 
 namespace nlq {
 
 // A plant whose equations are known to the server.
 struct Dynamics {
-  // Adds the right side to a graph, for physical states x and actions u: the
-  // next state or, in continuous time, the derivative.
-  std::function<absl::StatusOr<Nodes>(Graph&, const Nodes& x, const Nodes& u)>
-      right_side;
+  // The next state or, in continuous time, the derivative.
+  Formula right_side;
   bool continuous = false;
   int substeps = 1;  // RK4 steps in one sample time.
 };
 
-// Advances tiles by one sample time, with the action held.
+// Advances tiles by one sample time, with the actions and signals held.
 class Stepper {
  public:
-  static absl::StatusOr<Stepper> Compile(const Dynamics& dynamics,
-                                         const Description& plant);
+  Stepper(const Dynamics& dynamics, const PlantSpec& spec);
 
-  // `next` must not overlap the others.
-  void Step(const Row* states, const Row* actions, Row* next) const;
+  // `drive` is an Actuation's. `next` must not overlap the others.
+  void Step(const Row* states, const Row* drive, const Row* exogenous,
+            Row* next) const;
   // As Tape::Work.
-  size_t Work() const { return tape_.Work() * substeps_; }
+  size_t Work() const;
 
  private:
-  Stepper(Tape tape, int n, int substeps)
-      : tape_(std::move(tape)), n_(n), substeps_(substeps) {}
+  // A Stretch, in equal substeps.
+  struct Part {
+    Tape tape;
+    int substeps;
+    double begin;
+    double substep_time;
+  };
 
-  Tape tape_;
+  std::vector<Part> parts_;
+  int substeps_ = 0;  // Of all parts.
   int n_;
-  int substeps_;
+  bool timed_;
 };
 
 }  // namespace nlq

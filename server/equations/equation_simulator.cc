@@ -9,10 +9,11 @@ namespace {
 
 class EquationSimulation final : public Simulation {
  public:
-  EquationSimulation(const Stepper& stepper, const Cancelled& cancelled,
+  EquationSimulation(const Stepper& stepper, const SimulationStart& start,
                      Outcome& outcome)
       : stepper_(stepper),
-        cancelled_(cancelled),
+        cancelled_(start.cancelled),
+        exogenous_(start.exogenous),
         states_(outcome.states),
         next_(states_.rows(), states_.episodes()),
         heavy_(stepper.Work() * next_.tile_count() >= kWorthSharing) {}
@@ -20,7 +21,8 @@ class EquationSimulation final : public Simulation {
   absl::Status Advance(const Tiles& actions,
                        std::span<const Ending> /*endings*/) override {
     const auto step = [&](int k) {
-      stepper_.Step(states_.tile(k), actions.tile(k), next_.tile(k));
+      stepper_.Step(states_.tile(k), actions.tile(k), exogenous_.tile(k),
+                    next_.tile(k));
     };
     if (heavy_) {
       ParallelFor(next_.tile_count(), [&](int k) {
@@ -37,6 +39,7 @@ class EquationSimulation final : public Simulation {
  private:
   const Stepper& stepper_;
   const Cancelled& cancelled_;
+  const Tiles& exogenous_;
   Tiles& states_;
   Tiles next_;
   bool heavy_;
@@ -48,8 +51,7 @@ class EquationSimulator final : public Simulator {
 
   absl::StatusOr<std::unique_ptr<Simulation>> Start(
       const SimulationStart& start, Outcome& outcome) override {
-    return std::make_unique<EquationSimulation>(stepper_, start.cancelled,
-                                                outcome);
+    return std::make_unique<EquationSimulation>(stepper_, start, outcome);
   }
 
   std::optional<size_t> TileWork() const override { return stepper_.Work(); }

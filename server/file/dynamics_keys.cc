@@ -3,54 +3,80 @@
 #include "common/file/signals.h"
 #include "common/limits.h"
 #include "server/equations/equation_simulator.h"
-#include "server/equations/step_check.h"
-#include "server/file/spec_keys.h"
+#include "server/file/actuator_keys.h"
+#include "server/file/cost_keys.h"
+#include "server/step_check.h"
 
 namespace nlq {
+namespace {
 
-absl::Status ReadKnownPlant(const Section& file, const Dimension& n,
+constexpr int kMaxSubsteps = 16'384;
+
+absl::StatusOr<int> SubstepsFor(Dynamics dynamics, const PlantSpec& spec) {
+  const Probe probe(spec, kLanes);
+  const auto step = [&](int substeps) -> absl::StatusOr<Tiles> {
+    dynamics.substeps = substeps;
+    Tiles next(probe.states.rows(), kLanes);
+    Stepper(dynamics, spec)
+        .Step(probe.states.tile(0), probe.drive.tile(0),
+              probe.exogenous.tile(0), next.tile(0));
+    return next;
+  };
+  return ChooseSubsteps(spec, spec.description.setpoint, dynamics.substeps,
+                        kMaxSubsteps, step);
+}
+
+}  // namespace
+
+absl::Status ExpectDimension(const Dimension& dimension, const char* what) {
+  static_assert(kMaxStates == kMaxActions);
+  const auto& [source, size] = dimension;
+  if (size >= 1 && size <= kMaxStates) return absl::OkStatus();
+  return source.Error("expected 1 to ", kMaxStates, " ", what, ", got ", size);
+}
+
+absl::Status NameKnownPlant(const Section& file, const Dimension& n,
                             Dimension p, PlantSpec& spec) {
-  if (const auto actions = file.Find("actions"))
+  if (const auto actions = file.Find("actions")) {
     p = {*actions, actions->Count()};
-  if (n.size < 1 || n.size > kMaxStates) {
-    return n.source.Error("expected 1 to ", kMaxStates, " states, got ",
-                          n.size);
   }
-  if (p.size < 1 || p.size > kMaxActions) {
-    return p.source.Error("expected 1 to ", kMaxActions, " actions, got ",
-                          p.size);
-  }
+  NLQ_RETURN_IF_ERROR(ExpectDimension(n, "states"));
+  NLQ_RETURN_IF_ERROR(ExpectDimension(p, "actions"));
   Description& plant = spec.description;
-  plant.states = DefaultNames("x", n.size);
+  if (plant.states.empty()) plant.states = DefaultNames("x", n.size);
   plant.actions = DefaultNames("u", p.size);
   plant.accepts_starts = true;
   NLQ_RETURN_IF_ERROR(ReadNames(file, plant));
-  NLQ_RETURN_IF_ERROR(file.Require("initial_state").status());
-  NLQ_RETURN_IF_ERROR(file.Require("Q").status());
-  return ReadSpec(file, spec);
+  // Without signals, a plant that starts at its setpoint would have no task.
+  spec.initial_state = StartDistribution::AtRest(n.size);
+  if (!file.Find("signals")) {
+    NLQ_RETURN_IF_ERROR(file.Require("initial_state").status());
+  }
+  return ExpectCost(file);
 }
 
 absl::StatusOr<std::unique_ptr<Simulator>> Simulate(const Section& file,
                                                     const PlantSpec& spec,
                                                     Dynamics dynamics) {
-  const Description& plant = spec.description;
-  const std::optional<Field> dt = file.Find("dt");
-  if (dynamics.continuous && plant.dt == 0) {
-    return file.field().Error("continuous time needs the sample time 'dt'");
-  }
-  if (const auto substeps = file.Find("substeps")) {
-    if (!dynamics.continuous) {
+  const std::optional<Field> substeps = file.Find("substeps");
+  if (!dynamics.continuous) {
+    if (substeps) {
       return substeps->Error("this key applies only in continuous time");
     }
+    NLQ_RETURN_IF_ERROR(ExpectWholeDelays(file, spec));
+    return MakeEquationSimulator(Stepper(dynamics, spec));
+  }
+  if (spec.description.dt == 0) {
+    return file.field().Error("continuous time needs the sample time 'dt'");
+  }
+  if (substeps) {
     NLQ_ASSIGN_OR_RETURN(dynamics.substeps,
                          substeps->WholeNumber(1, kMaxSubsteps));
   }
-  NLQ_ASSIGN_OR_RETURN(Stepper stepper, Stepper::Compile(dynamics, plant));
-  if (dynamics.continuous && dt && spec.initial_state) {
-    NLQ_RETURN_IF_ERROR(
-        dt->Blame(CheckStepSize(dynamics, plant, *spec.initial_state)));
-  }
-  return MakeEquationSimulator(std::move(stepper));
+  const absl::StatusOr<int> chosen = SubstepsFor(dynamics, spec);
+  NLQ_RETURN_IF_ERROR(file.Find("dt")->Blame(chosen.status()));
+  dynamics.substeps = *chosen;
+  return MakeEquationSimulator(Stepper(dynamics, spec));
 }
 
 }  // namespace nlq

@@ -16,11 +16,15 @@ struct Dimension {
   int size;
 };
 
-// Fills in `spec` for n states and, unless `actions` lists them, p actions.
-absl::Status ReadKnownPlant(const Section& file, const Dimension& n,
+absl::Status ExpectDimension(const Dimension& dimension, const char* what);
+
+// Gives `spec` its names, for n states and, unless `actions` lists them, p
+// actions. States that it has already keep theirs.
+absl::Status NameKnownPlant(const Section& file, const Dimension& n,
                             Dimension p, PlantSpec& spec);
 
-// Compiles the dynamics with the file's `substeps`, unless those are too few.
+// Compiles the dynamics with the file's `substeps`, or more if those are too
+// few.
 absl::StatusOr<std::unique_ptr<Simulator>> Simulate(const Section& file,
                                                     const PlantSpec& spec,
                                                     Dynamics dynamics);

@@ -3,96 +3,101 @@
 #include <re2/re2.h>
 
 #include <algorithm>
-#include <map>
 
-#include "common/expression.h"
 #include "common/file/signals.h"
-#include "common/text.h"
 #include "server/file/dynamics_keys.h"
+#include "server/file/spec_keys.h"
 
 namespace nlq {
 namespace {
 
-constexpr size_t kMaxEquationBytes = 4 << 20;
-
-absl::StatusOr<std::map<std::string, double>> ReadParameters(
-    const Section& file, const Description& plant) {
-  std::map<std::string, double> parameters;
-  const std::optional<Field> field = file.Find("parameters");
-  if (!field || field->Count() == 0) return parameters;
-  NLQ_ASSIGN_OR_RETURN(const Section section, Section::Open(*field));
-  std::vector<std::string> names = plant.Names();
-  for (const auto& [name, value, line] : section.entries()) {
-    if (value.IsNull() && NameLength(name) == 0) {
-      return value.Error("this is not a name; is there a decimal comma?");
-    }
-    NLQ_ASSIGN_OR_RETURN(parameters[name], value.Number());
-    names.push_back(name);
-  }
-  NLQ_RETURN_IF_ERROR(field->Blame(ValidateNames(names)));
-  return parameters;
-}
-
 // With default names, one more than the last of u0, u1, ... that is used.
-int CountActions(const std::vector<std::string>& equations) {
+int CountActions(const Value& value) {
   static const LazyRE2 kAction = {R"(\bu(\d{1,6})\b)"};
   int count = 1;
-  for (const std::string& equation : equations) {
-    re2::StringPiece rest(equation);
-    for (int index = 0; RE2::FindAndConsume(&rest, *kAction, &index);) {
-      count = std::max(count, index + 1);
-    }
+  re2::StringPiece rest(value.text);
+  for (int index = 0; RE2::FindAndConsume(&rest, *kAction, &index);) {
+    count = std::max(count, index + 1);
+  }
+  const size_t stride = value.kind == Value::Kind::kMap ? 2 : 1;
+  for (size_t i = stride - 1; i < value.items().size(); i += stride) {
+    count = std::max(count, CountActions(value.items()[i]));
   }
   return count;
 }
 
-absl::Status CheckEquations(const Field& field, const Section& file) {
-  size_t bytes = 0;
-  for (const Value& item : field.value().items()) bytes += item.text.size();
-  if (bytes > kMaxEquationBytes) {
-    return field.Error("the equations have ", bytes,
-                       " bytes, and the limit is ", kMaxEquationBytes);
+// One for each state, and the states' names if those are its keys.
+struct Equations {
+  std::vector<Field> fields;
+  std::vector<std::string> names;
+};
+
+absl::StatusOr<Equations> ReadMap(const Field& field,
+                                  const std::optional<Field>& states) {
+  NLQ_ASSIGN_OR_RETURN(const Section section, Section::Open(field));
+  Equations equations;
+  for (const auto& [name, value, line] : section.entries()) {
+    NLQ_RETURN_IF_ERROR(ExpectWholeExpression(value));
+    equations.names.push_back(name);
+    equations.fields.push_back(value);
   }
+  if (!states) {
+    NLQ_RETURN_IF_ERROR(field.Blame(ValidateNames(equations.names)));
+    return equations;
+  }
+  NLQ_ASSIGN_OR_RETURN(equations.names, states->Texts());
+  NLQ_RETURN_IF_ERROR(ExpectDimension({*states, states->Count()}, "states"));
+  NLQ_RETURN_IF_ERROR(Section::Open(field, equations.names).status());
+  equations.fields.clear();
+  for (const std::string& name : equations.names) {
+    NLQ_ASSIGN_OR_RETURN(const Field equation, section.Require(name));
+    equations.fields.push_back(equation);
+  }
+  return equations;
+}
+
+absl::StatusOr<Equations> ReadEquations(const Field& field,
+                                        const Section& file) {
   const std::optional<Field> states = file.Find("states");
+  if (field.IsMap()) return ReadMap(field, states);
+  NLQ_RETURN_IF_ERROR(ReadExpressions(field).status());
   if (states && states->IsList() && states->Count() != field.Count()) {
     return field.Error("expected one expression for each of the ",
                        states->Count(), " states, got ", field.Count());
   }
-  return absl::OkStatus();
+  return Equations{field.Items()};
 }
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Simulator>> ReadEquationPlant(
-    const Section& file, PlantSpec& spec) {
+    const Section& file, const FileContext& context, PlantSpec& spec) {
   const bool continuous = file.Find("derivatives").has_value();
   NLQ_ASSIGN_OR_RETURN(const Field field,
                        file.Require(continuous ? "derivatives" : "next"));
-  NLQ_ASSIGN_OR_RETURN(const auto equations, ReadExpressions(field));
-  NLQ_RETURN_IF_ERROR(CheckEquations(field, file));
-  NLQ_RETURN_IF_ERROR(ReadKnownPlant(file, {field, field.Count()},
-                                     {field, CountActions(equations)}, spec));
-  const Description& plant = spec.description;
-  NLQ_ASSIGN_OR_RETURN(const auto parameters, ReadParameters(file, plant));
-  const auto right_side = [&](Graph& graph, const Nodes& x,
-                              const Nodes& u) -> absl::StatusOr<Nodes> {
-    Scope scope;
-    Bind(scope, plant.states, x);
-    Bind(scope, plant.actions, u);
-    for (const auto& [name, value] : parameters) {
-      scope[name] = graph.Constant(value);
-    }
-    Nodes side;
-    for (const Field& item : field.Items()) {
-      const auto node = ParseExpression(item.value().text, scope, graph);
-      if (!node.ok()) {
-        return item.Error("in the expression for '", plant.states[side.size()],
-                          "', ", node.status().message());
-      }
-      side.push_back(*node);
-    }
-    return side;
-  };
+  NLQ_ASSIGN_OR_RETURN(const Equations equations, ReadEquations(field, file));
+  int p = CountActions(field.value());
+  if (const auto definitions = file.Find("definitions")) {
+    p = std::max(p, CountActions(definitions->value()));
+  }
+  spec.description.states = equations.names;
+  NLQ_RETURN_IF_ERROR(
+      NameKnownPlant(file, {field, static_cast<int>(equations.fields.size())},
+                     {field, p}, spec));
+  NLQ_RETURN_IF_ERROR(ReadSpec(file, context, spec));
+  Nodes side;
+  for (const Field& item : equations.fields) {
+    const std::string& state = spec.description.states[side.size()];
+    const Field named(item.value(), field.IsMap()
+                                        ? item.key()
+                                        : absl::StrCat(field.key(),
+                                                       ": in the "
+                                                       "expression for '",
+                                                       state, "'"));
+    NLQ_ASSIGN_OR_RETURN(side.emplace_back(), context.words.Parse(named));
+  }
+  NLQ_ASSIGN_OR_RETURN(const Formula right_side,
+                       context.words.CompilePhysics(field, side));
   return Simulate(file, spec, {right_side, continuous});
 }
 

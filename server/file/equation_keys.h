@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "common/file/section.h"
+#include "server/file/context.h"
 #include "server/plant_spec.h"
 #include "server/simulator.h"
 
@@ -10,6 +11,6 @@ namespace nlq {
 
 // A plant given by `next` or `derivatives`. It fills in `spec`.
 absl::StatusOr<std::unique_ptr<Simulator>> ReadEquationPlant(
-    const Section& file, PlantSpec& spec);
+    const Section& file, const FileContext& context, PlantSpec& spec);
 
 }  // namespace nlq

@@ -7,7 +7,6 @@
 #include "common/limits.h"
 #include "common/text.h"
 #include "server/file/output_scope.h"
-#include "server/plant_id.h"
 
 namespace nlq {
 namespace {
@@ -153,10 +152,6 @@ absl::StatusOr<Wiring> ReadWiring(const Section& file,
   NLQ_RETURN_IF_ERROR(WireStates(states, variables, wiring));
   NLQ_RETURN_IF_ERROR(WireActions(actions, variables, wiring));
   return wiring;
-}
-
-void ExtendPlantId(const std::string& code, Description& plant) {
-  plant.plant_id = PlantId(plant.plant_id + PlantId(code));
 }
 
 }  // namespace nlq

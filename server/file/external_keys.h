@@ -1,22 +1,15 @@
 // What the kinds of plant that run in worker processes share.
 #pragma once
 
-#include <filesystem>
 #include <string>
 #include <vector>
 
 #include "common/description.h"
 #include "common/file/section.h"
-#include "server/workers/options.h"
+#include "server/file/context.h"
 #include "server/workers/wiring.h"
 
 namespace nlq {
-
-// What such a kind needs besides the file's keys.
-struct ExternalContext {
-  std::filesystem::path folder;  // Of the plant file; absolute.
-  WorkerOptions workers;
-};
 
 // The names that a simulator gives to what can be read and set. They may be any
 // text, such as `zone.TAir`, `der(x)` or `x[1]`.
@@ -36,8 +29,5 @@ struct Variables {
 absl::StatusOr<Wiring> ReadWiring(const Section& file,
                                   const Variables& variables,
                                   Description& plant);
-
-// Makes the plant's id depend on `code` too: the simulator's bytes or a digest.
-void ExtendPlantId(const std::string& code, Description& plant);
 
 }  // namespace nlq

@@ -6,10 +6,14 @@
 
 #include "common/file/section.h"
 #include "common/files.h"
+#include "common/lists.h"
 #include "common/text.h"
 #include "server/file/equation_keys.h"
 #include "server/file/matrix_keys.h"
+#include "server/file/parameter_keys.h"
 #include "server/file/python_keys.h"
+#include "server/file/spec_keys.h"
+#include "server/file/transfer_keys.h"
 #include "server/fmu/fmu_keys.h"
 #include "server/plant_id.h"
 
@@ -23,46 +27,37 @@ struct Kind {
   const char* key;
   Keys other_keys;  // Beyond those that every kind honours.
   absl::StatusOr<std::unique_ptr<Simulator>> (*read)(const Section&,
-                                                     const ExternalContext&,
+                                                     const FileContext&,
                                                      PlantSpec&);
+  ParameterOwner parameters = ParameterOwner::kFile;
 };
 
-// Reads a kind whose dynamics stand in the file.
-template <auto kRead>
-absl::StatusOr<std::unique_ptr<Simulator>> SelfContained(
-    const Section& file, const ExternalContext& /*context*/, PlantSpec& spec) {
-  return kRead(file, spec);
-}
-
 const Keys& CommonKeys() {
-  static const Keys kKeys = {"$schema",     "name",
-                             "states",      "actions",
-                             "basis",       "horizon",
-                             "dt",          "setpoint",
-                             "trim",        "Q",
-                             "R",           "action_limit",
-                             "state_limit", "max_episodes",
-                             "replayable",  "measurement_noise_std"};
+  static const Keys kKeys = Join(
+      Keys{"$schema", "name", "states", "actions", "horizon", "dt", "setpoint",
+           "trim", "action_limit", "state_limit", "max_episodes", "replayable"},
+      TaskKeys());
   return kKeys;
 }
 
 const std::vector<Kind>& Kinds() {
   static const std::vector<Kind> kKinds = {
       {"A",
-       {"B", "C", "time", "substeps", "initial_state", "noise_std"},
-       SelfContained<ReadMatrixPlant>},
-      {"next",
-       {"parameters", "initial_state", "noise_std"},
-       SelfContained<ReadEquationPlant>},
+       {"B", "C", "D", "time", "substeps", "initial_state", "noise_std"},
+       ReadMatrixPlant},
+      {"num", {"den", "time", "substeps"}, ReadTransferPlant},
+      {"next", {"initial_state", "noise_std"}, ReadEquationPlant},
       {"derivatives",
-       {"parameters", "substeps", "initial_state", "noise_std"},
-       SelfContained<ReadEquationPlant>},
+       {"substeps", "initial_state", "noise_std"},
+       ReadEquationPlant},
       {"python",
-       {"parameters", "observations", "reset_options", "initial_state"},
-       ReadPythonPlant},
+       {"observations", "reset_options", "initial_state"},
+       ReadPythonPlant,
+       ParameterOwner::kPython},
       {"fmu",
-       {"parameters", "inputs", "start_variables", "substeps", "initial_state"},
-       ReadFmuPlant},
+       {"inputs", "start_variables", "substeps", "initial_state"},
+       ReadFmuPlant,
+       ParameterOwner::kFmu},
   };
   return kKinds;
 }
@@ -132,16 +127,28 @@ absl::StatusOr<std::unique_ptr<SimulatedPlant>> Parse(
     const std::string& text, const std::filesystem::path& path,
     const WorkerOptions& workers) {
   NLQ_ASSIGN_OR_RETURN(const Value document, ParseDocument(text));
-  NLQ_ASSIGN_OR_RETURN(const Section file,
-                       Section::Open(Field(document, ""), AllKeys()));
+  PlantSpec spec;
+  Vocabulary words(spec);
+  NLQ_ASSIGN_OR_RETURN(
+      const Section file,
+      Section::Open(Field(document, "", &words.constants()), AllKeys()));
   NLQ_ASSIGN_OR_RETURN(const Kind* kind, FindKind(file));
   std::string definition;
   AppendDefinition(document, definition);
+  // In these maps alone, the order of keys is that of the outputs or states.
+  for (const char* key : {"outputs", "next", "derivatives"}) {
+    const std::optional<Field> field = file.Find(key);
+    if (!field || !field->IsMap()) continue;
+    for (const Value& item : field->value().items()) {
+      AppendDefinition(item, definition);
+    }
+  }
   // A file's name needn't be UTF-8, but the protocol's text must.
-  PlantSpec spec{.description = {.plant_id = PlantId(definition),
-                                 .name = Printable(path.stem())}};
-  const ExternalContext context{std::filesystem::absolute(path).parent_path(),
-                                workers};
+  spec.description = {.plant_id = PlantId(definition),
+                      .name = Printable(path.stem())};
+  const FileContext context{std::filesystem::absolute(path).parent_path(),
+                            workers, words};
+  NLQ_RETURN_IF_ERROR(ReadParameters(file, kind->parameters, words));
   NLQ_ASSIGN_OR_RETURN(auto simulator, kind->read(file, context, spec));
   return std::make_unique<SimulatedPlant>(std::move(spec),
                                           std::move(simulator));

@@ -5,7 +5,10 @@
 #include <set>
 
 #include "common/file/signals.h"
+#include "server/file/actuator_keys.h"
+#include "server/file/cost_keys.h"
 #include "server/file/spec_keys.h"
+#include "server/plant_id.h"
 #include "server/workers/frames.h"
 #include "server/workers/worker_simulator.h"
 
@@ -56,10 +59,10 @@ absl::StatusOr<Names> NamesInFile(const Section& file, const char* key) {
 
 // What nlq_plant/settings.py reads.
 absl::StatusOr<std::string> Configure(const Section& file,
-                                      const ExternalContext& context) {
+                                      const FileContext& context) {
   Json settings = {{"version", kFramesVersion},
                    {"folder", context.folder.string()},
-                   {"uses_rewards", !file.Find("Q")}};
+                   {"uses_rewards", !HasCost(file)}};
   NLQ_ASSIGN_OR_RETURN(settings["target"], file.Find("python")->Text());
   for (const char* key : {"parameters", "reset_options"}) {
     const std::optional<Field> field = file.Find(key);
@@ -109,8 +112,9 @@ absl::Status KeepToActionSpace(const Json& greeting, const Wiring& wiring,
   return Within("within the action space", Complete(plant));
 }
 
-absl::Status ReadOverGreeting(const Section& file, const Json& greeting,
-                              const Wiring& wiring, PlantSpec& spec) {
+absl::Status ReadOverGreeting(const Section& file, const FileContext& context,
+                              const Json& greeting, const Wiring& wiring,
+                              PlantSpec& spec) {
   Description& plant = spec.description;
   plant.dt = greeting["dt"];
   plant.horizon = greeting["horizon"];
@@ -118,7 +122,8 @@ absl::Status ReadOverGreeting(const Section& file, const Json& greeting,
   plant.replayable = !greeting["may_be_hardware"];
   plant.max_episodes = plant.replayable ? 0 : 1;
   ExtendPlantId(greeting["code"], plant);
-  NLQ_RETURN_IF_ERROR(ReadSpec(file, spec));
+  NLQ_RETURN_IF_ERROR(ReadSpec(file, context, spec));
+  NLQ_RETURN_IF_ERROR(ExpectWholeDelays(file, spec));
   if (spec.initial_state && !plant.accepts_starts) {
     return file.Find("initial_state")
         ->Error(
@@ -133,7 +138,7 @@ absl::Status ReadOverGreeting(const Section& file, const Json& greeting,
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Simulator>> ReadPythonPlant(
-    const Section& file, const ExternalContext& context, PlantSpec& spec) {
+    const Section& file, const FileContext& context, PlantSpec& spec) {
   const Field python = *file.Find("python");
   WorkerLaunch launch{.command = {"python3", "-u", "-c", kRunWorker}};
   NLQ_ASSIGN_OR_RETURN(launch.configuration, Configure(file, context));
@@ -155,7 +160,7 @@ absl::StatusOr<std::unique_ptr<Simulator>> ReadPythonPlant(
   }
   NLQ_ASSIGN_OR_RETURN(Wiring wiring,
                        ReadWiring(file, variables, spec.description));
-  NLQ_RETURN_IF_ERROR(ReadOverGreeting(file, greeting, wiring, spec));
+  NLQ_RETURN_IF_ERROR(ReadOverGreeting(file, context, greeting, wiring, spec));
   return MakeWorkerSimulator(*std::move(pool), std::move(wiring),
                              spec.description);
 }

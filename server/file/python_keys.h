@@ -10,6 +10,6 @@ namespace nlq {
 
 // `python` and its companions. It runs the plant's code, and fills in `spec`.
 absl::StatusOr<std::unique_ptr<Simulator>> ReadPythonPlant(
-    const Section& file, const ExternalContext& context, PlantSpec& spec);
+    const Section& file, const FileContext& context, PlantSpec& spec);
 
 }  // namespace nlq

@@ -4,28 +4,13 @@
 
 #include "common/file/signals.h"
 #include "common/limits.h"
-#include "server/file/weights.h"
+#include "server/file/actuator_keys.h"
+#include "server/file/cost_keys.h"
+#include "server/file/signal_keys.h"
+#include "server/file/start_keys.h"
 
 namespace nlq {
 namespace {
-
-absl::StatusOr<StartDistribution> ReadInitialState(const Field& field, int n) {
-  using Shape = StartDistribution::Shape;
-  const auto wrong = [&] {
-    return field.Expected("one of {box: 1}, {gaussian: 1} and {sphere: 1}");
-  };
-  if (!field.IsMap()) return wrong();
-  NLQ_ASSIGN_OR_RETURN(const Section section,
-                       Section::Open(field, {"box", "gaussian", "sphere"}));
-  if (section.entries().size() != 1) return wrong();
-  const auto& [name, value, line] = section.entries()[0];
-  StartDistribution starts{.shape = name == "box"        ? Shape::kBox
-                                    : name == "gaussian" ? Shape::kGaussian
-                                                         : Shape::kSphere};
-  NLQ_ASSIGN_OR_RETURN(starts.spread,
-                       value.Numbers(n, Field::Sign::kNonNegative));
-  return starts;
-}
 
 // Limits are physical values. One that excludes the operating point was most
 // likely meant as a deviation from it.
@@ -46,7 +31,7 @@ absl::Status ReadDescription(const Section& file, Description& plant) {
   if (const auto name = file.Find("name"); name && !name->IsNull()) {
     NLQ_ASSIGN_OR_RETURN(plant.name, name->Text());
   }
-  NLQ_RETURN_IF_ERROR(ReadSignals(file, plant));
+  NLQ_RETURN_IF_ERROR(ReadOperatingPoint(file, plant));
   if (const auto horizon = file.Find("horizon")) {
     NLQ_ASSIGN_OR_RETURN(plant.horizon, horizon->WholeNumber(1, kMaxHorizon));
   }
@@ -65,26 +50,72 @@ absl::Status ReadDescription(const Section& file, Description& plant) {
   return limit ? ExpectSetpointInside(*limit, plant) : absl::OkStatus();
 }
 
-}  // namespace
-
-absl::Status ReadSpec(const Section& file, PlantSpec& spec) {
-  NLQ_RETURN_IF_ERROR(ReadDescription(file, spec.description));
-  const int n = spec.description.n();
-  if (const auto starts = file.Find("initial_state")) {
-    NLQ_ASSIGN_OR_RETURN(spec.initial_state, ReadInitialState(*starts, n));
-  }
-  if (file.Find("Q") || file.Find("R")) {
-    NLQ_ASSIGN_OR_RETURN(spec.weights, ReadWeights(file, spec.description));
-  }
-  if (const auto noise = file.Find("noise_std")) {
-    NLQ_ASSIGN_OR_RETURN(spec.noise_std,
-                         noise->Numbers(n, Field::Sign::kNonNegative));
-  }
-  if (const auto noise = file.Find("measurement_noise_std")) {
-    NLQ_ASSIGN_OR_RETURN(spec.measurement_noise_std,
-                         noise->Numbers(n, Field::Sign::kNonNegative));
+absl::Status ReadDefinitions(const Section& file, Vocabulary& words) {
+  NLQ_ASSIGN_OR_RETURN(const auto section, FindSection(file, "definitions"));
+  if (!section) return absl::OkStatus();
+  NLQ_ASSIGN_OR_RETURN(const auto entries, InOrderOfUse(*section));
+  for (const auto& [name, value, line] : entries) {
+    NLQ_RETURN_IF_ERROR(words.AddDefinition(name, value));
   }
   return absl::OkStatus();
+}
+
+}  // namespace
+
+const std::vector<std::string>& TaskKeys() {
+  static const std::vector<std::string> kKeys = {
+      "parameters", "definitions",
+      "signals",    "outputs",
+      "basis",      "angles",
+      "resolution", "measurement_noise_std",
+      "delay",      "rate_limit",
+      "cost",       "Q",
+      "R",          "N"};
+  return kKeys;
+}
+
+absl::Status ReadSetting(const Section& file, const FileContext& context,
+                         PlantSpec& spec) {
+  NLQ_RETURN_IF_ERROR(ReadDescription(file, spec.description));
+  NLQ_RETURN_IF_ERROR(ReadActuators(file, spec));
+  NLQ_RETURN_IF_ERROR(ReadSignalKeys(file, context, spec));
+  return context.words.NameActions(file.Find("actions").value_or(file.field()));
+}
+
+absl::StatusOr<Quantities> NameStates(const Section& file, Vocabulary& words,
+                                      const PlantSpec& spec) {
+  NLQ_RETURN_IF_ERROR(
+      words.NameStates(file.Find("states").value_or(file.field())));
+  return Quantities{spec.description.states, words.States()};
+}
+
+absl::StatusOr<Quantities> ReadTask(const Section& file,
+                                    const Quantities& natural,
+                                    const Quantities& weighed,
+                                    Vocabulary& words, PlantSpec& spec) {
+  NLQ_RETURN_IF_ERROR(ReadDefinitions(file, words));
+  if (const auto starts = file.Find("initial_state")) {
+    NLQ_RETURN_IF_ERROR(ReadInitialState(*starts, words, spec));
+  }
+  if (const auto noise = file.Find("noise_std")) {
+    NLQ_ASSIGN_OR_RETURN(
+        spec.noise_std,
+        noise->Numbers(spec.description.n(), Field::Sign::kNonNegative));
+  }
+  NLQ_ASSIGN_OR_RETURN(Quantities outputs,
+                       ReadSensors(file, natural, words, spec));
+  // In a copy, since the names that only a cost may use are added to it.
+  Vocabulary cost_words = words;
+  NLQ_RETURN_IF_ERROR(ReadCost(file, weighed, outputs, cost_words, spec));
+  return outputs;
+}
+
+absl::Status ReadSpec(const Section& file, const FileContext& context,
+                      PlantSpec& spec) {
+  NLQ_RETURN_IF_ERROR(ReadSetting(file, context, spec));
+  NLQ_ASSIGN_OR_RETURN(const Quantities states,
+                       NameStates(file, context.words, spec));
+  return ReadTask(file, states, states, context.words, spec).status();
 }
 
 }  // namespace nlq

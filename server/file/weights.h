@@ -1,13 +1,21 @@
 #pragma once
 
+#include <vector>
+
 #include "common/file/section.h"
-#include "server/plant_spec.h"
 
 namespace nlq {
 
-// Reads Q, which must be positive semidefinite, and R, which must be positive
-// definite. Each is a multiple of the identity, a diagonal or a matrix.
-absl::StatusOr<CostWeights> ReadWeights(const Section& file,
-                                        const Description& plant);
+// x'Qx + u'Ru + 2 x'Nu, row by row, on deviations from the operating point.
+struct CostWeights {
+  std::vector<double> q;
+  std::vector<double> r;
+  std::vector<double> n;  // Or empty.
+};
+
+// Reads Q and R, each a multiple of the identity, a diagonal or a matrix, and
+// N. Together they must be positive semidefinite, and give the actions a
+// purpose.
+absl::StatusOr<CostWeights> ReadWeights(const Section& file, int n, int p);
 
 }  // namespace nlq

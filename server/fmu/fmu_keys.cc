@@ -5,11 +5,14 @@
 #include <set>
 
 #include "common/files.h"
+#include "server/file/actuator_keys.h"
+#include "server/file/cost_keys.h"
 #include "server/file/spec_keys.h"
 #include "server/fmu/archive.h"
 #include "server/fmu/starts.h"
 #include "server/fmu/value_keys.h"
 #include "server/fmu/worker.h"
+#include "server/plant_id.h"
 #include "server/workers/worker_simulator.h"
 
 namespace nlq {
@@ -92,8 +95,9 @@ absl::StatusOr<Names> AccountForInputs(const Section& file,
 }
 
 // Reads the keys that every plant has, over what the FMU says.
-absl::Status ReadFmuSpec(const Section& file, const ModelDescription& model,
-                         const Wiring& wiring, PlantSpec& spec) {
+absl::Status ReadFmuSpec(const Section& file, const FileContext& context,
+                         const ModelDescription& model, const Wiring& wiring,
+                         PlantSpec& spec) {
   Description& plant = spec.description;
   plant.dt = model.default_step;
   plant.action_limit = Bounds::Unlimited(plant.p());
@@ -102,8 +106,9 @@ absl::Status ReadFmuSpec(const Section& file, const ModelDescription& model,
     plant.action_limit.min[wiring.input_actions[i]] = input.min;
     plant.action_limit.max[wiring.input_actions[i]] = input.max;
   }
-  NLQ_RETURN_IF_ERROR(ReadSpec(file, spec));
-  return file.Require("Q").status();
+  NLQ_RETURN_IF_ERROR(ReadSpec(file, context, spec));
+  NLQ_RETURN_IF_ERROR(ExpectWholeDelays(file, spec));
+  return ExpectCost(file);
 }
 
 absl::Status ReadStepSize(const Section& file, const ModelDescription& model,
@@ -148,8 +153,9 @@ void PlanStarts(const ModelDescription& model, const Names& variables,
 }
 
 // Reads all that goes into the plan but the starts.
-absl::StatusOr<Wiring> ReadPlan(const Section& file, ModelDescription& model,
-                                PlantSpec& spec, FmuPlan& plan) {
+absl::StatusOr<Wiring> ReadPlan(const Section& file, const FileContext& context,
+                                ModelDescription& model, PlantSpec& spec,
+                                FmuPlan& plan) {
   NLQ_ASSIGN_OR_RETURN(const Names parameters, ReadFmuParameters(file, model));
   NLQ_ASSIGN_OR_RETURN(const Names constants, ReadFmuInputs(file, model));
   const std::set held(constants.begin(), constants.end());
@@ -158,7 +164,7 @@ absl::StatusOr<Wiring> ReadPlan(const Section& file, ModelDescription& model,
       ReadWiring(file, Offered(file, model, held), spec.description));
   NLQ_ASSIGN_OR_RETURN(const Names inputs,
                        AccountForInputs(file, model, wiring, held));
-  NLQ_RETURN_IF_ERROR(ReadFmuSpec(file, model, wiring, spec));
+  NLQ_RETURN_IF_ERROR(ReadFmuSpec(file, context, model, wiring, spec));
   NLQ_RETURN_IF_ERROR(ReadStepSize(file, model, spec.description.dt, plan));
   RestAtTrim(spec.description, wiring, model);
   plan.parameters = model.Select(parameters);
@@ -171,13 +177,14 @@ absl::StatusOr<Wiring> ReadPlan(const Section& file, ModelDescription& model,
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Simulator>> ReadFmuPlant(
-    const Section& file, const ExternalContext& context, PlantSpec& spec) {
+    const Section& file, const FileContext& context, PlantSpec& spec) {
   const Field field = *file.Find("fmu");
   NLQ_ASSIGN_OR_RETURN(const std::string path, field.Text());
   absl::StatusOr<Fmu> fmu = OpenFmu(context.folder / path, spec.description);
   NLQ_RETURN_IF_ERROR(field.Blame(fmu.status()));
   FmuPlan plan{.interface = fmu->model.interface};
-  NLQ_ASSIGN_OR_RETURN(Wiring wiring, ReadPlan(file, fmu->model, spec, plan));
+  NLQ_ASSIGN_OR_RETURN(Wiring wiring,
+                       ReadPlan(file, context, fmu->model, spec, plan));
   NLQ_ASSIGN_OR_RETURN(
       const Names starts,
       ReadStartVariables(file, fmu->model, wiring, spec.description));

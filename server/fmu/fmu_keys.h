@@ -11,6 +11,6 @@ namespace nlq {
 
 // Fills in `spec`, and starts the workers that run the FMU's code.
 absl::StatusOr<std::unique_ptr<Simulator>> ReadFmuPlant(
-    const Section& file, const ExternalContext& context, PlantSpec& spec);
+    const Section& file, const FileContext& context, PlantSpec& spec);
 
 }  // namespace nlq

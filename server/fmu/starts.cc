@@ -24,7 +24,8 @@ absl::StatusOr<std::vector<double>> StartOnce(Simulator& simulator, int n,
   if (!start.empty()) outcome.states.Read(start);
   NLQ_ASSIGN_OR_RETURN(
       const auto simulation,
-      simulator.Start({{&seed, 1}, 1, !start.empty(), never}, outcome));
+      simulator.Start({{&seed, 1}, 1, !start.empty(), never, Tiles()},
+                      outcome));
   if (!outcome.ends.empty()) return Failure(outcome.failure);
   std::vector<double> states(n);
   outcome.states.Write(states);

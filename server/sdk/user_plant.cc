@@ -5,6 +5,10 @@
 #include <limits>
 
 #include "common/files.h"
+#include "server/file/actuator_keys.h"
+#include "server/file/cost_keys.h"
+#include "server/file/parameter_keys.h"
+#include "server/file/spec_keys.h"
 #include "server/plant_id.h"
 
 namespace nlq {
@@ -25,6 +29,32 @@ absl::StatusOr<std::vector<double>> Diagonal(const char* what,
   return matrix;
 }
 
+absl::Status ReadKeys(const std::string& text, PlantSpec& spec) {
+  Value document{.kind = Value::Kind::kMap};
+  if (!text.empty()) {
+    NLQ_ASSIGN_OR_RETURN(document, ParseDocument(text));
+  }
+  Vocabulary words(spec);
+  NLQ_ASSIGN_OR_RETURN(
+      const Section file,
+      Section::Open(Field(document, "", &words.constants()), TaskKeys()));
+  NLQ_RETURN_IF_ERROR(ReadParameters(file, ParameterOwner::kFile, words));
+  NLQ_RETURN_IF_ERROR(ReadSpec(file, {".", {}, words}, spec));
+  return ExpectWholeDelays(file, spec);
+}
+
+absl::Status AddWeights(const sdk::PlantInfo& info, PlantSpec& spec) {
+  const Description& plant = spec.description;
+  if (spec.cost) return BadInput("q and r are given, and a cost in keys too");
+  CostWeights weights;
+  NLQ_ASSIGN_OR_RETURN(weights.q, Diagonal("q", info.q, plant.n()));
+  NLQ_ASSIGN_OR_RETURN(weights.r, Diagonal("r", info.r, plant.p()));
+  Vocabulary words(spec);
+  spec.cost = QuadraticCost(weights, words.Compile(words.States()),
+                            plant.setpoint, spec);
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<SimulatedPlant>> MakeUserPlant(
@@ -32,31 +62,27 @@ absl::StatusOr<std::unique_ptr<SimulatedPlant>> MakeUserPlant(
   NLQ_ASSIGN_OR_RETURN(
       const std::string program,
       ReadFile("/proc/self/exe", std::numeric_limits<size_t>::max()));
-  Description plant{.plant_id = PlantId(PlantId(program) + info.definition),
-                    .name = info.name,
-                    .states = info.states,
-                    .actions = info.actions,
-                    .basis = info.basis,
-                    .horizon = info.horizon,
-                    .dt = info.dt,
-                    .setpoint = info.setpoint,
-                    .trim = info.trim,
-                    .action_limit = {info.action_min, info.action_max},
-                    .state_limit = {info.state_min, info.state_max},
-                    .replayable = info.replayable,
-                    .max_episodes = info.max_episodes,
-                    .accepts_starts = info.accepts_starts};
+  Description plant{
+      .plant_id = PlantId(PlantId(program) + info.definition + info.keys),
+      .name = info.name,
+      .states = info.states,
+      .actions = info.actions,
+      .horizon = info.horizon,
+      .dt = info.dt,
+      .setpoint = info.setpoint,
+      .trim = info.trim,
+      .action_limit = {info.action_min, info.action_max},
+      .state_limit = {info.state_min, info.state_max},
+      .replayable = info.replayable,
+      .max_episodes = info.max_episodes,
+      .accepts_starts = info.accepts_starts};
   NLQ_RETURN_IF_ERROR(Within("PlantInfo", Complete(plant)));
-  PlantSpec spec{.description = plant};
+  PlantSpec spec{.description = plant, .sensors = {.basis = info.basis}};
+  NLQ_RETURN_IF_ERROR(Within("PlantInfo: keys", ReadKeys(info.keys, spec)));
+  Description published = spec.Published();
+  NLQ_RETURN_IF_ERROR(Within("PlantInfo", Complete(published)));
   if (!info.q.empty() || !info.r.empty()) {
-    CostWeights& weights = spec.weights.emplace();
-    NLQ_ASSIGN_OR_RETURN(weights.q,
-                         Diagonal("PlantInfo: q", info.q, plant.n()));
-    NLQ_ASSIGN_OR_RETURN(weights.r,
-                         Diagonal("PlantInfo: r", info.r, plant.p()));
-    if (std::ranges::count(info.r, 0) > 0) {
-      return BadInput("PlantInfo: r: expected weights above 0");
-    }
+    NLQ_RETURN_IF_ERROR(Within("PlantInfo", AddWeights(info, spec)));
   }
   return std::make_unique<SimulatedPlant>(
       std::move(spec), MakeUserSimulator(plant.trim, std::move(code)));

@@ -7,7 +7,7 @@ import subprocess
 
 import numpy as np
 from guides import block
-from programs import BIN, ROOT, run
+from programs import BIN, ROOT, plant_path, run
 
 
 def test_the_tutorial_ends_in_a_controller(serve, tmp_path):
@@ -25,6 +25,11 @@ def test_the_json_that_the_manual_dumps_loads(tmp_path, monkeypatch):
     matrices = {"A": np.eye(2), "B": np.ones((2, 1)), "Q": np.eye(2), "R": np.eye(1)}
     exec(block("plant-file.md", "From MATLAB or Python", "python"), matrices)
     assert "n = 2, p = 1" in run("nlq-server", "plant.json", "--validate").stdout
+
+
+def test_the_manuals_tank_loads(tmp_path):
+    path = plant_path(block("plant-file.md", "Named quantities", "yaml"), tmp_path)
+    assert "n = 2, p = 1" in run("nlq-server", path, "--validate").stdout
 
 
 def anchors(page):

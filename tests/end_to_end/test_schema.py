@@ -34,7 +34,16 @@ def test_it_accepts_every_example():
 
 
 @pytest.mark.parametrize(
-    "fault", [{"horizn": 1}, {"horizon": 0}, {"R": "0,1"}, {"next": ["x0"]}, {"time": "fast"}]
+    "fault",
+    [
+        {"horizn": 1},
+        {"horizon": 0},
+        {"R": "0,1"},
+        {"next": ["x0"]},
+        {"time": "fast"},
+        {"signals": {"want": {"steps": [0, 1]}}},
+        {"initial_state": {"x0": {"uniform": [1]}}},
+    ],
 )
 def test_it_refuses_what_the_server_refuses(tmp_path, fault):
     plant = {"A": 1, "B": 1, "Q": 1, "R": 1, "initial_state": {"box": 1}}

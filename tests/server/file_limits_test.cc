@@ -1,5 +1,6 @@
 // Each limit that docs/limits.md states for a plant file, from both sides.
 #include <absl/strings/str_join.h>
+#include <absl/strings/substitute.h>
 #include <gmock/gmock.h>
 #include <unistd.h>
 
@@ -18,6 +19,14 @@ using testing::Message;
 
 std::string List(size_t count, const std::string& item) {
   return "[" + absl::StrJoin(std::vector(count, item), ",") + "]";
+}
+
+// `count` items, in which $0 counts from 0 and $1 from 1.
+std::string Numbered(size_t count, const char* item) {
+  std::vector<std::string> items(count);
+  for (size_t i = 0; i < count; ++i)
+    items[i] = absl::Substitute(item, i, i + 1);
+  return absl::StrJoin(items, ", ");
 }
 
 std::string Nest(size_t depth, const std::string& core, char open, char close) {
@@ -62,6 +71,27 @@ TEST(FileLimits, APlantMayReachEachButNotPassIt) {
        [](size_t bytes) {
          return "next: u0\nstates: " + std::string(bytes, 'x');
        }},
+      {4096,
+       [](size_t steps) { return absl::StrCat("next: u0\ndelay: ", steps); }},
+      {16,
+       [](size_t p) {
+         return absl::StrCat("derivatives: u", p - 1, "\ndt: 100\ndelay: [",
+                             Numbered(p, "$1"), "]");
+       }},
+      {1024,
+       [](size_t m) {
+         return "next: u0\noutputs: {" + Numbered(m, "y$0: x0") + "}";
+       }},
+      {1024,
+       [](size_t count) {
+         return "next: u0\nsignals: {" +
+                Numbered(count, "w$0: {drift: 1, time: 1}") + "}";
+       }},
+      {200,
+       [](size_t depth) {
+         return absl::StrCat("next: u0\ndefinitions: {",
+                             Numbered(depth, "a$0: a$1"), ", a", depth, ": 1}");
+       }},
       {16'384,
        [](size_t count) {
          return absl::StrCat("derivatives: u0\ndt: 1\nsubsteps: ", count);
@@ -76,6 +106,15 @@ TEST(FileLimits, APlantMayReachEachButNotPassIt) {
     EXPECT_TRUE(absl::IsInvalidArgument(past));
     EXPECT_THAT(Message(past), HasSubstr(absl::StrCat(" ", most)));
   }
+}
+
+TEST(FileLimits, ATransferFunctionsOrderIsLimited) {
+  const auto error = [](size_t order) {
+    const std::string text = "cost: y\nnum: 1\nden: " + List(order + 1, "1");
+    return Message(ParsePlant(text, "a.yaml").status());
+  };
+  EXPECT_EQ(error(32), "");
+  EXPECT_THAT(error(33), HasSubstr("the limit is 32"));
 }
 
 TEST(FileLimits, NestingCountsWhatAnAliasBrings) {

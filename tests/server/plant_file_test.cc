@@ -85,6 +85,14 @@ TEST(PlantFile, OtherSpellingsGiveTheSamePlant) {
       {"[[2, 0.1], [0.1, 1]]", "[[2, &c 0.1], [*c, 1]]"},
       {"R:", "action_limit: {min: null, max: .inf}\nR:"},
       {"R:", "dt: 0.1\ntime: discrete\nR:"},
+      {"R: 0.001", "R: 1/k^3\nparameters: {k: 2*m, m: 5}"},
+      {"horizon: 40", "horizon: 1.2/0.03"},
+      {"Q: [[2, 0.1], [0.1, 1]]\nR: 0.001",
+       "cost: 2*angle^2 + 0.2*angle*speed + speed^2 + volts^2/1000"},
+      {"R:", "outputs: [angle, speed]\nN: 0\ndelay: 0\nrate_limit: .inf\nR:"},
+      {kMatrices,
+       "definitions: {pull: 0.3*lever, lever: sin(angle)}\nnext: {speed: "
+       "0.9*speed + 0.2*volts - pull, angle: angle + 0.05*speed}"},
       {kMatrices,
        "parameters: {k: 0.3}\nnext: [angle + 0.05*speed, "
        "0.9*speed + 0.2*volts - k*sin(angle) + -speed^2 + speed**2]"},
@@ -127,7 +135,7 @@ TEST(PlantFile, ErrorsNameTheFileTheLineAndTheCause) {
       {{"0.001", "0,001"}, 8, "decimal comma"},
       {{"0.001", ".nan"}, 8, "expected a number"},
       {{"0.001", "NaN"}, 8, "expected a finite number"},
-      {{"0.001", "0"}, 8, "above 0"},
+      {{"0.001", "-1"}, 8, "0 or more"},
       {{"0.001", ""}, 8, "got nothing"},
       {{"R: 0.001\n", ""}, 1, "the key 'R' is missing"},
       {{"-0.3", "−0.3"}, 11, "minus sign"},
@@ -144,7 +152,7 @@ TEST(PlantFile, ErrorsNameTheFileTheLineAndTheCause) {
       {{"40", "40.5"}, 5, "whole number"},
       {{"R:", "dt: 0.1\nR:"}, 8, "'time: continuous'"},
       {{"R:", "substeps: 2\nR:"}, 8, "only in continuous time"},
-      {{"R:", "parameters: {k: 1}\nR:"}, 8, "doesn't apply"},
+      {{"R:", "den: [1, 1]\nR:"}, 8, "doesn't apply"},
       {{"R:", "next: [angle, speed]\nR:"}, 8, "two kinds of dynamics"},
       {{"R:", "action_limit: [-1, 2]\nR:"}, 8, "{min: -1, max: 2}"},
       {{"R:", "action_limit: {min: 2, max: 1}\nR:"}, 8, "min <= max"},
@@ -162,24 +170,60 @@ TEST(PlantFile, ErrorsNameTheFileTheLineAndTheCause) {
        10,
        "duplicate name"},
       {{kMatrices, "derivatives: [speed, volts]"}, 1, "'dt'"},
+      {{"[1, 0.5]", "[1 -0.5]"}, 6, "separate numbers with commas"},
+      {{"0.001", "1/mas\nparameters: {mass: 1}"}, 8, "did you mean 'mass'"},
+      {{"0.001", "k\nparameters: {k: {uniform: [1, 2]}}"},
+       8,
+       "differs between episodes"},
+      {{"R:", "parameters: {k: {uniform: [2, 1]}}\nR:"}, 8, "[low, high]"},
+      {{"R:", "parameters: {k: {gaussian: [2, -1]}}\nR:"}, 8, "0 or more"},
+      {{"R:", "parameters: {k: 2*k}\nR:"}, 8, "cycle: k uses k"},
+      {{"R:", "definitions:\n a: 1\n b: c\n c: a + b\nR:"},
+       10,
+       "cycle: b uses c uses b"},
+      {{"R:", "definitions: {speed: 1}\nR:"}, 8, "duplicate name 'speed'"},
+      {{"R:", "definitions:\n a: interp(angle, [0, 2, 1], [0, 1, 2])\nR:"},
+       9,
+       "isn't sorted"},
+      {{"R:", "definitions: {a: min(angle, 1)}\nR:"}, 8, "needs quotes"},
+      {{"Q: [[2, 0.1], [0.1, 1]]\nR: 0.001", "cost: angel^2"},
+       7,
+       "unknown name 'angel'; did you mean 'angle'"},
+      {{"Q: [[2, 0.1], [0.1, 1]]\nR: 0.001", "cost: change(angle)"},
+       7,
+       "an action's name"},
+      {{"R:", "cost: angle^2\nR:"}, 7, "in place of Q"},
+      {{"[[2, 0.1], [0.1, 1]]\nR: 0.001", "0\nR: 0"}, 8, "singular"},
+      {{"R:", "N: [1, 0]\nR:"}, 8, "indefinite"},
+      {{"R:", "outputs:\n angle: angle\n power: volts*speed\nR:"},
+       10,
+       "algebraic loop"},
+      {{"R:", "outputs: {angle: change(volts)}\nR:"}, 8, "belongs in a cost"},
+      {{"R:", "outputs: {angle: 1/speed}\nR:"}, 8, "isn't finite"},
+      {{"R:", "outputs: [speed]\nR:"}, 4, "unknown name 'angle'"},
+      {{"R:", "outputs: [2*angle]\nR:"}, 8, "an expression needs one"},
+      {{"R:", "D: 0\nR:"}, 8, "no basis"},
+      {{"R:", "angles: [angel]\nR:"}, 8, "did you mean 'angle'"},
+      {{"R:", "delay: 1.5\nR:"}, 8, "whole number of steps"},
+      {{"R:", "rate_limit: 0\nR:"}, 8, "above 0"},
+      {{"R:", "signals: {w: 3}\nR:"}, 8, "{drift: sd, time: T}"},
+      {{"R:", "signals: {w: {steps: [0, 1]}}\nR:"}, 8, "'every' is missing"},
+      {{"R:", "signals: {w: {file: none.csv, column: w}}\nR:"}, 8, "none.csv"},
+      {{"{box: [1, 0.5]}", "{angle: speed}"}, 6, "no state or action"},
+      {{kMatrices, "next: {angle: speed}"}, 9, "'speed' is missing"},
+      {{kMatrices, "next: {angle: 1, sped: 1}"}, 9, "did you mean 'speed'"},
+      {{kMotor, "cost: y^2\nden: [0, 1, 1]\nnum: [1, 0, 0]"}, 3, "improper"},
+      {{kMotor, "cost: y^2\nden: [1, 1]\nnum: [1, 0]"}, 3, "algebraic loop"},
+      {{kMotor, "cost: y^2\nnum: 1\nden: [0]"}, 3, "isn't 0"},
+      {{kMatrices, "derivatives: [speed, -1e9*speed]\ndt: 1"},
+       10,
+       "shorten dt"},
       {{kMatrices, ""}, 1, "the dynamics are missing"},
   };
   for (const auto& [edit, line, cause] : cases) {
     EXPECT_THAT(Error(edit.Text()),
                 AllOf(StartsWith(absl::StrCat("motor.yaml: line ", line, ":")),
                       HasSubstr(cause)));
-  }
-}
-
-TEST(PlantFile, AStiffPlantIsRefusedWithSubstepsThatWork) {
-  for (const char* box : {"1", "[1, 0]"}) {
-    const std::string text = absl::StrCat(
-        "{derivatives: [x1, 500*(u0 - x1)], dt: 0.1, Q: 1, R: 1, "
-        "initial_state: {box: ",
-        box, "}, ");
-    const std::string error = Error(text + "}");
-    ASSERT_THAT(error, HasSubstr("write 'substeps: 32'"));
-    EXPECT_TRUE(ParsePlant(text + "substeps: 32}", "stiff.yaml").ok());
   }
 }
 
@@ -197,6 +241,8 @@ TEST(PlantFile, TheIdFollowsValuesButNotLayout) {
   };
   EXPECT_EQ(id(Edit{"\n", "  # note\r\n"}.Text()), id(kMotor));
   EXPECT_EQ(id(Edit{"name: motor\n", ""}.Text() + "name: motor"), id(kMotor));
+  EXPECT_NE(id(Edit{"R:", "outputs: {angle: angle, v: speed}\nR:"}.Text()),
+            id(Edit{"R:", "outputs: {v: speed, angle: angle}\nR:"}.Text()));
   EXPECT_NE(id(Edit{"0.9", "0.91"}.Text()), id(kMotor));
 }
 

@@ -110,6 +110,16 @@ TEST(Sdk, WeightsPriceTheRequestedActionWhileThePlantGetsTheClippedOne) {
   EXPECT_THAT(Roll(info, kEpisodes, {1}, {}, {-1}).costs, ElementsAre(11 * 14));
 }
 
+TEST(Sdk, KeysOfAPlantFileApply) {
+  sdk::PlantInfo info = Info();
+  info.keys = "{delay: 1, outputs: {double: 2*x}, cost: x + 100*change(u)}";
+  // u = 1 + 2 x = 3, 5, 11 acts a step late, so x = 1, 2, 5.
+  EXPECT_THAT(Roll(info, kEpisodes, {1}, {}, {-1}).costs, ElementsAre(1008));
+  info.keys = "delay: 0.5";
+  EXPECT_THAT(std::string(MakeUserPlant(info, kEpisodes).status().message()),
+              HasSubstr("PlantInfo: keys: line 1: delay"));
+}
+
 TEST(Sdk, AnEpisodeIsDestroyedAsSoonAsItEndsOrIsAbandoned) {
   const auto plant = MakeUserPlant(Info(), kEpisodes).value();
   const std::vector<uint64_t> seeds = {9, 1};

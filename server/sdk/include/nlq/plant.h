@@ -50,6 +50,9 @@ struct PlantInfo {
   // The plant's id is a hash of the program and of this, so put here
   // whatever else defines the plant, such as parameters read from a file.
   std::string definition = {};
+  // Keys of a plant file, as YAML, for the server to apply to this plant: such
+  // as "delay: 0.1", or its outputs, signals and cost.
+  std::string keys = {};
 };
 
 struct StepResult {

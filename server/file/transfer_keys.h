@@ -1,0 +1,16 @@
+#pragma once
+
+#include <memory>
+
+#include "common/file/section.h"
+#include "server/file/context.h"
+#include "server/plant_spec.h"
+#include "server/simulator.h"
+
+namespace nlq {
+
+// A plant given by `num` and `den`. It fills in `spec`.
+absl::StatusOr<std::unique_ptr<Simulator>> ReadTransferPlant(
+    const Section& file, const FileContext& context, PlantSpec& spec);
+
+}  // namespace nlq
