@@ -6,13 +6,13 @@
 
 #include "client/cli/command.h"
 #include "client/cli/connection_flags.h"
-#include "client/learn/display.h"
-#include "client/learn/interrupt.h"
 #include "client/learn/methods.h"
-#include "client/learn/request.h"
-#include "client/learn/run.h"
-#include "client/learn/summary.h"
 #include "client/report/report.h"
+#include "client/run/display.h"
+#include "client/run/interrupt.h"
+#include "client/run/request.h"
+#include "client/run/run.h"
+#include "client/run/summary.h"
 #include "common/text.h"
 
 namespace nlq {
@@ -68,6 +68,7 @@ absl::StatusOr<RunState> NewRun(const LearnArguments& arguments,
 absl::StatusOr<RunState> ResumedRun(const LearnArguments& arguments,
                                     RunState state, const Description& plant) {
   state.plant.has_rollout = plant.has_rollout;  // It changes no result.
+  state.plant.has_memory = plant.has_memory;
   if (state.plant != plant) {
     return Failure("can't resume: the plant has changed since the run in ",
                    arguments.out,
