@@ -193,6 +193,17 @@ absl::StatusOr<Policy> ReadPolicy(const Section& file, const Field& k1_field,
   return policy;
 }
 
+absl::Status ReadAngles(const Field& field, Description& plant) {
+  NLQ_ASSIGN_OR_RETURN(const std::vector<std::string> names, field.Texts());
+  plant.angles.clear();
+  for (int i = 0; i < plant.n(); ++i) {
+    if (std::ranges::count(names, plant.states[i]) > 0)
+      plant.angles.push_back(i);
+  }
+  if (plant.angles.size() == names.size()) return absl::OkStatus();
+  return field.Error("expected names of states, each of them once");
+}
+
 bool NearlyEqual(const std::vector<double>& a, const std::vector<double>& b) {
   return std::ranges::equal(a, b, [](double x, double y) {
     return std::abs(x - y) <= 1e-12 * std::abs(y);
@@ -214,6 +225,8 @@ absl::Status ExpectFit(const Section& file, const Description& stored,
   if (!NearlyEqual(stored.setpoint, plant.setpoint)) {
     return differs("setpoint", plant.setpoint);
   }
+  if (stored.angles != plant.angles)
+    return differs("angles", plant.AngleNames());
   if (!NearlyEqual(stored.trim, plant.trim)) return differs("trim", plant.trim);
   if (plant.dt > 0 && !NearlyEqual({stored.dt}, {plant.dt})) {
     return differs("dt", std::vector{plant.dt});
@@ -265,6 +278,8 @@ std::string FormatPolicyFile(const Description& plant, const Policy& policy,
   file["actions"] = plant.actions;
   file["setpoint"] = plant.setpoint;
   file["trim"] = plant.trim;
+  // Releases that know no angles refuse the key, rather than run it unwrapped.
+  if (!plant.angles.empty()) file["angles"] = plant.AngleNames();
   // JSON has no infinity, so an open side comes out as null.
   file["action_limit"] = {{"min", plant.action_limit.min},
                           {"max", plant.action_limit.max}};
@@ -283,8 +298,8 @@ absl::StatusOr<StoredPolicy> ParsePolicy(const std::string& text,
       Section::Open(
           Field(document, ""),
           {"format", "K1", "K2", "basis", "memory", "verdict", "states",
-           "actions", "setpoint", "trim", "action_limit", "dt", "plant_steps",
-           "iteration", "cost", "standard_error"}));
+           "actions", "setpoint", "trim", "angles", "action_limit", "dt",
+           "plant_steps", "iteration", "cost", "standard_error"}));
   NLQ_ASSIGN_OR_RETURN(const Field k1, file.Require("K1"));
   if (const auto line = file.Find("iteration"); line && plant == nullptr) {
     return line->Error(
@@ -295,6 +310,9 @@ absl::StatusOr<StoredPolicy> ParsePolicy(const std::string& text,
   NLQ_ASSIGN_OR_RETURN(stored.plant,
                        plant == nullptr ? SizeFromGains(file, k1) : *plant);
   NLQ_RETURN_IF_ERROR(ReadNames(file, stored.plant));
+  if (const auto angles = file.Find("angles")) {
+    NLQ_RETURN_IF_ERROR(ReadAngles(*angles, stored.plant));
+  }
   // A basis that may use the memory is no plant's, and is read with the gains.
   const Value signals =
       FindUnlessNull(file, "memory") ? Without(document, "basis") : document;

@@ -19,8 +19,8 @@ absl::StatusOr<Nodes> UpdateOperand(const Description& plant,
   NLQ_ASSIGN_OR_RETURN(
       const Nodes values,
       ParseBasis(terms, Join(plant.Names(), memory), Join(y, u, z), graph));
-  return Join(graph.Shift(y, -1, plant.setpoint), z,
-              graph.Shift(u, -1, plant.trim), values);
+  return Join(Deviations(plant, y, graph), z, graph.Shift(u, -1, plant.trim),
+              values);
 }
 
 absl::Status ValidateMemory(const Description& plant, const Memory& memory) {
@@ -85,9 +85,9 @@ absl::StatusOr<Controller> Controller::Create(const Description& plant,
 
 Nodes Controller::Start(Graph& graph, const Nodes& outputs) const {
   if (memory_size() == 0) return {};
-  return product_(graph, Block::kStart,
-                  Join(graph.Shift(outputs, -1, plant_->setpoint),
-                       Nodes{graph.Constant(1)}));
+  return product_(
+      graph, Block::kStart,
+      Join(Deviations(*plant_, outputs, graph), Nodes{graph.Constant(1)}));
 }
 
 Controller::Step Controller::Respond(Graph& graph, const Nodes& memory,

@@ -59,6 +59,12 @@ std::vector<std::string> Description::Names() const {
   return names;
 }
 
+std::vector<std::string> Description::AngleNames() const {
+  std::vector<std::string> names;
+  for (const int i : angles) names.push_back(states[i]);
+  return names;
+}
+
 bool IsSamePlant(Description a, const Description& b) {
   a.has_rollout = b.has_rollout;
   a.has_memory = b.has_memory;
@@ -73,6 +79,11 @@ absl::Status Complete(Description& plant) {
                                    std::numeric_limits<int>::max()));
   if (!std::isfinite(plant.dt) || plant.dt < 0) {
     return BadInput("dt: expected a positive number, got ", plant.dt);
+  }
+  int least = 0;
+  for (const int angle : plant.angles) {
+    NLQ_RETURN_IF_ERROR(ExpectWithin("angles", angle, least, plant.n() - 1));
+    least = angle + 1;
   }
   NLQ_RETURN_IF_ERROR(ValidateNames(plant.Names()));
   Graph graph;

@@ -34,11 +34,15 @@ struct Description {
   bool accepts_starts = false;
   bool has_rollout = false;
   bool has_memory = false;  // Whether that Rollout runs a policy with memory.
+  // The states that wrap to (-pi, pi], in increasing order. So does their
+  // distance from the setpoint.
+  std::vector<int> angles;
 
   int n() const { return static_cast<int>(states.size()); }
   int p() const { return static_cast<int>(actions.size()); }
   // The states, then the actions.
   std::vector<std::string> Names() const;
+  std::vector<std::string> AngleNames() const;
   bool operator==(const Description&) const = default;
 };
 

@@ -6,9 +6,16 @@
 #include "common/controller.h"
 #include "common/episodes.h"
 #include "common/expression.h"
+#include "common/functions.h"
 #include "common/lists.h"
 
 namespace nlq {
+
+Nodes Deviations(const Description& plant, const Nodes& x, Graph& graph) {
+  Nodes deviations = graph.Shift(x, -1, plant.setpoint);
+  for (const int i : plant.angles) deviations[i] = Wrap(graph, deviations[i]);
+  return deviations;
+}
 
 absl::StatusOr<Nodes> AddFeatures(const Description& plant,
                                   std::span<const std::string> basis,
@@ -18,7 +25,7 @@ absl::StatusOr<Nodes> AddFeatures(const Description& plant,
   NLQ_ASSIGN_OR_RETURN(
       const Nodes phi,
       ParseBasis(basis, Join(plant.states, names), Join(x, z), graph));
-  return Join(graph.Shift(x, -1, plant.setpoint), phi);
+  return Join(Deviations(plant, x, graph), phi);
 }
 
 absl::StatusOr<std::vector<double>> EvaluateFeatures(

@@ -11,6 +11,9 @@
 
 namespace nlq {
 
+// x - setpoint, with each angle taken the shorter way round.
+Nodes Deviations(const Description& plant, const Nodes& x, Graph& graph);
+
 // psi(x, z) = (x - setpoint, phi(x, z)): the n + d numbers that gains multiply,
 // for the physical states `x` and any memory `z`, whose entries have `names`.
 absl::StatusOr<Nodes> AddFeatures(const Description& plant,

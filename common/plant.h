@@ -53,6 +53,9 @@ class Plant {
   virtual const Description& description() const = 0;
   // How many servers now stand behind it. Each has max_episodes to itself.
   virtual int replicas() const { return 1; }
+  // How many numbers an episode holds here that the description doesn't show,
+  // in a batch or in a rollout.
+  virtual size_t HiddenValues(bool /*in_rollout*/) const { return 0; }
 
   // The batch must not outlive the plant, nor what `cancelled` refers to.
   virtual absl::StatusOr<std::unique_ptr<Batch>> Start(

@@ -114,7 +114,7 @@ EpisodeRules::EpisodeRules(PlantSpec plant)
     : spec(std::move(plant)),
       published(spec.Published()),
       process_noise(spec.noise_std),
-      wrapped_states(spec.angles, {}),
+      wrapped_states(spec.description.angles, {}),
       measurement_noise(spec.sensors.noise_std),
       readings(spec.sensors.angles, spec.sensors.resolution),
       finite_actions(Symmetric(published.p(), kLargest)),

@@ -6,6 +6,7 @@ Description PlantSpec::Published() const {
   Description plant = description;
   plant.states = sensors.names;
   plant.setpoint = sensors.setpoint;
+  plant.angles = sensors.angles;
   plant.basis = sensors.basis;
   plant.state_limit = Bounds::Unlimited(plant.n());
   for (int i = 0; i < plant.n(); ++i) {

@@ -34,7 +34,6 @@ struct PlantSpec {
   std::optional<StartDistribution> initial_state;  // Or the simulator's own.
   std::optional<Formula> cost;                     // Or the simulator's.
   std::vector<double> noise_std;                   // One a state, or empty.
-  std::vector<int> angles;                         // Among the states.
   Sensors sensors;
 
   // The length of a step in the unit of the file's times.

@@ -26,6 +26,14 @@ SimulatedPlant::SimulatedPlant(PlantSpec spec,
   rules_.published.has_memory = true;
 }
 
+size_t SimulatedPlant::HiddenValues(bool in_rollout) const {
+  if (in_rollout && RollsOutByTile()) return 0;
+  const size_t states = rules_.measure ? rules_.spec.description.n() : 0;
+  // States and the history are each held for this step and the next.
+  return 2 * (states + rules_.first_history.size()) +
+         rules_.spec.exogenous.rows();
+}
+
 absl::StatusOr<std::unique_ptr<Batch>> SimulatedPlant::Start(
     const StartRequest& request, const Cancelled& cancelled) {
   NLQ_ASSIGN_OR_RETURN(EpisodeSlots::Lease lease,
@@ -38,15 +46,12 @@ absl::StatusOr<std::unique_ptr<Batch>> SimulatedPlant::Start(
 
 absl::StatusOr<RolloutResult> SimulatedPlant::Rollout(
     const RolloutRequest& request, const Cancelled& cancelled) {
-  const std::optional<size_t> step_work = simulator_->TileWork();
-  if (!step_work || description().max_episodes > 0) {
-    return Plant::Rollout(request, cancelled);
-  }
+  if (!RollsOutByTile()) return Plant::Rollout(request, cancelled);
   // A small batch runs its episodes to their end while they are in cache.
   NLQ_ASSIGN_OR_RETURN(const auto loop, ClosedLoop::Create(*this, request));
   const int episodes = request.start.episodes();
   const size_t tile_work =
-      (kRulesWork + *step_work + rules_.prepare.Work() +
+      (kRulesWork + simulator_->TileWork().value_or(0) + rules_.prepare.Work() +
        (rules_.measure ? rules_.measure->Work() : 0) + loop->Work()) *
       (request.start.horizon + 1);
   const int batch_size =

@@ -18,6 +18,7 @@ class SimulatedPlant final : public Plant {
   SimulatedPlant(PlantSpec spec, std::unique_ptr<Simulator> simulator);
 
   const Description& description() const override { return rules_.published; }
+  size_t HiddenValues(bool in_rollout) const override;
   absl::StatusOr<std::unique_ptr<Batch>> Start(
       const StartRequest& request, const Cancelled& cancelled) override;
   absl::StatusOr<RolloutResult> Rollout(const RolloutRequest& request,
@@ -26,6 +27,10 @@ class SimulatedPlant final : public Plant {
   const Served& served() const { return served_; }
 
  private:
+  bool RollsOutByTile() const {
+    return simulator_->TileWork() && description().max_episodes == 0;
+  }
+
   EpisodeRules rules_;
   std::unique_ptr<Simulator> simulator_;
   EpisodeSlots slots_;

@@ -39,6 +39,7 @@ nlohmann::ordered_json ToJson(const Description& plant) {
           {"trim", plant.trim},
           {"action_limit", ToJson(plant.action_limit)},
           {"state_limit", ToJson(plant.state_limit)},
+          {"angles", plant.AngleNames()},
           {"replayable", plant.replayable},
           {"max_episodes", NullIfZero(plant.max_episodes)},
           {"accepts_starts", plant.accepts_starts},
@@ -70,6 +71,9 @@ void Print(const Description& plant) {
   PrintLine("name", plant.name);
   PrintSignals("states", plant.states, "setpoint", plant.setpoint,
                plant.state_limit);
+  if (!plant.angles.empty()) {
+    PrintLine("angles", absl::StrJoin(plant.AngleNames(), ", "));
+  }
   PrintSignals("actions", plant.actions, "trim", plant.trim,
                plant.action_limit);
   PrintLine("basis",

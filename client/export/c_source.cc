@@ -107,6 +107,8 @@ Language C() {
                          {Op::kExp, {"exp($0)"}},
                          {Op::kLog, {"log($0)"}},
                          {Op::kAtan, {"atan($0)"}},
+                         {Op::kFloor, {"floor($0)"}},
+                         {Op::kGate, {"$0 == 0.0 ? 0.0 : $0 * $1"}},
                          {Op::kAdd, {"$0 + $1"}},
                          {Op::kSub, {"$0 - $1"}},
                          {Op::kMul, {"$0 * $1"}},

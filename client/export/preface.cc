@@ -2,6 +2,8 @@
 
 #include <absl/strings/str_format.h>
 
+#include <algorithm>
+
 #include "client/exact_text.h"
 #include "common/text.h"
 
@@ -51,7 +53,10 @@ void AddVerdict(const Verdict& verdict, Comment& out) {
 void AddSignals(const Description& plant, const Policy& policy, Comment& out) {
   for (int i = 0; i < plant.n(); ++i) {
     out.Line("  x[", i, "]  ", plant.states[i], ": setpoint ",
-             ExactText(plant.setpoint[i]));
+             ExactText(plant.setpoint[i]),
+             std::ranges::count(plant.angles, i) > 0
+                 ? ", from which its distance wraps to (-pi, pi]"
+                 : "");
   }
   for (int i = 0; i < plant.p(); ++i) {
     out.Line("  u[", i, "]  ", plant.actions[i], ": trim ",

@@ -126,6 +126,8 @@ Language Python() {
               {Op::kExp, {"_exp($0)", kExp}},
               {Op::kLog, {"_log($0)", kLog}},
               {Op::kAtan, {"math.atan($0)"}},
+              {Op::kFloor, {"$0 // 1.0 if math.isfinite($0) else $0"}},
+              {Op::kGate, {"0.0 if $0 == 0 else $0 * $1"}},
               {Op::kAdd, {"$0 + $1"}},
               {Op::kSub, {"$0 - $1"}},
               {Op::kMul, {"$0 * $1"}},

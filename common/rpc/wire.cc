@@ -105,6 +105,7 @@ void ToWire(const Description& plant, v1::DescribeResponse& message) {
   message.set_accepts_starts(plant.accepts_starts);
   message.set_has_rollout(plant.has_rollout);
   message.set_has_memory(plant.has_memory);
+  Copy(plant.angles, message.mutable_angles());
 }
 
 absl::StatusOr<Description> FromWire(const v1::DescribeResponse& message) {
@@ -129,7 +130,8 @@ absl::StatusOr<Description> FromWire(const v1::DescribeResponse& message) {
                     .max_episodes = static_cast<int>(message.max_episodes()),
                     .accepts_starts = message.accepts_starts(),
                     .has_rollout = message.has_rollout(),
-                    .has_memory = message.has_memory()};
+                    .has_memory = message.has_memory(),
+                    .angles = ToVector(message.angles())};
   NLQ_RETURN_IF_ERROR(Complete(plant));
   return plant;
 }

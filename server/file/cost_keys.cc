@@ -22,7 +22,7 @@ Instant CostInputs(Graph& graph, const PlantSpec& spec) {
              graph.Inputs(Instant::kExogenous, spec.exogenous.rows()),
              graph.Inputs(Instant::kRequested, plant.p()),
              graph.Inputs(Instant::kPrevious, plant.p())};
-  for (const int i : spec.angles) {
+  for (const int i : spec.description.angles) {
     at.states[i] = Around(graph, at.states[i], plant.setpoint[i]);
   }
   return at;

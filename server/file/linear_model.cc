@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "common/functions.h"
+#include "common/features.h"
 #include "common/lists.h"
 #include "server/equations/discretise.h"
 #include "server/equations/equation_simulator.h"
@@ -26,13 +26,6 @@ absl::StatusOr<bool> IsContinuous(const Section& file) {
     return time->Expected("discrete or continuous");
   }
   return text == "continuous";
-}
-
-Nodes StateDeviations(Vocabulary& words, const PlantSpec& spec) {
-  Graph& graph = words.graph();
-  Nodes dx = graph.Shift(words.States(), -1, spec.description.setpoint);
-  for (const int i : spec.angles) dx[i] = Wrap(graph, dx[i]);
-  return dx;
 }
 
 }  // namespace
@@ -103,7 +96,7 @@ absl::StatusOr<std::unique_ptr<Simulator>> SimulateLinear(
   const Description& plant = spec.description;
   Graph& graph = words.graph();
   NLQ_ASSIGN_OR_RETURN(const bool continuous, IsContinuous(file));
-  const Nodes dx = StateDeviations(words, spec);
+  const Nodes dx = Deviations(plant, words.States(), graph);
   const Nodes du = ActionDeviations(words, spec);
   const Coefficients linear = Coefficients::Join({model.a, model.b}, plant.n());
   const bool exact = continuous && plant.dt > 0 && model.c.IsZero() &&

@@ -123,7 +123,7 @@ absl::Status ReadAngles(const Field& field, PlantSpec& spec) {
       wrapped_outputs.insert(i);
     }
   }
-  spec.angles.assign(wrapped_states.begin(), wrapped_states.end());
+  spec.description.angles.assign(wrapped_states.begin(), wrapped_states.end());
   sensors.angles.assign(wrapped_outputs.begin(), wrapped_outputs.end());
   return absl::OkStatus();
 }

@@ -29,14 +29,22 @@ size_t Lanes(const Description& plant, const StartRequest& request) {
          size_t{kLanes};
 }
 
-}  // namespace
-
-size_t Footprint(const Description& plant, const StartRequest& request) {
-  const size_t values = (2 + kCopies) * (plant.n() + plant.p() + 3);
+size_t BatchBytes(const Plant& served, const StartRequest& request,
+                  bool in_rollout) {
+  const Description& plant = served.description();
+  const size_t values = (2 + kCopies) * (plant.n() + plant.p() + 3) +
+                        served.HiddenValues(in_rollout);
   return Lanes(plant, request) * values * sizeof(double);
 }
 
-size_t Footprint(const Description& plant, const RolloutRequest& request) {
+}  // namespace
+
+size_t Footprint(const Plant& served, const StartRequest& request) {
+  return BatchBytes(served, request, false);
+}
+
+size_t Footprint(const Plant& served, const RolloutRequest& request) {
+  const Description& plant = served.description();
   const RolloutShape shape = RolloutShape::Of(request, plant);
   const size_t returned = 2 + (shape.record ? (shape.horizon + size_t{1}) *
                                                   (plant.n() + plant.p() + 1)
@@ -53,7 +61,7 @@ size_t Footprint(const Description& plant, const RolloutRequest& request) {
               kMemoryCopies * MemoryValues(request);
     text += TextBytes(request.memory->names) + TextBytes(request.memory->terms);
   }
-  return Footprint(plant, request.start) + values * sizeof(double) +
+  return BatchBytes(served, request.start, true) + values * sizeof(double) +
          kTapeGrowth * text;
 }
 

@@ -2,12 +2,11 @@
 // messages included. An external simulator's own memory is not counted.
 #pragma once
 
-#include "common/description.h"
-#include "common/episodes.h"
+#include "common/plant.h"
 
 namespace nlq {
 
-size_t Footprint(const Description& plant, const StartRequest& request);
-size_t Footprint(const Description& plant, const RolloutRequest& request);
+size_t Footprint(const Plant& served, const StartRequest& request);
+size_t Footprint(const Plant& served, const RolloutRequest& request);
 
 }  // namespace nlq

@@ -73,7 +73,7 @@ class StepSession {
     NLQ_RETURN_IF_ERROR(Validate(start, plant));
     NLQ_RETURN_IF_ERROR(ExpectFits(start.episodes(), MaxStepEpisodes(plant)));
     batch_.reset();
-    NLQ_RETURN_IF_ERROR(ticket_.Reserve(Footprint(plant, start)));
+    NLQ_RETURN_IF_ERROR(ticket_.Reserve(Footprint(plant_, start)));
     NLQ_ASSIGN_OR_RETURN(batch_, plant_.Start(start, cancelled_));
     actions_ = Tiles(plant.p(), start.episodes());
     work_.episodes += start.episodes();
@@ -182,7 +182,7 @@ absl::Status PlantService::Rollout(grpc::ServerContext& context,
   NLQ_RETURN_IF_ERROR(
       ExpectFits(request.start.episodes(),
                  MaxRolloutEpisodes(plant, RolloutShape::Of(request, plant))));
-  NLQ_RETURN_IF_ERROR(ticket.Reserve(Footprint(plant, request)));
+  NLQ_RETURN_IF_ERROR(ticket.Reserve(Footprint(plant_, request)));
   CancelWatch watch(context);
   NLQ_ASSIGN_OR_RETURN(const RolloutResult result,
                        plant_.Rollout(request, watch.Poller()));

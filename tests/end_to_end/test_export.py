@@ -51,6 +51,9 @@ def test_every_function_about_an_operating_point_within_limits(serve, tmp_path):
         *(f"{name}(a - b/3)" for name in ["sin", "cos", "tanh", "exp", "abs", "atan", "sign"]),
         *(f"{name}(a, -2*b)" for name in ["atan2", "min", "max"]),
         *["tan(a/9)", "log(1 + b^2)", "sqrt(abs(a))", "abs(a)^1.5", "2**-b", "(3 + a^2)^-3"],
+        *(f"{name}(a/9)" for name in ["asin", "acos", "sinh", "cosh"]),
+        *["floor(a)", "mod(a, 0.7)", "if(a > b, log10(a - b), b <= 1)", "clip(a, -1, b^2)"],
+        "interp(a, [-1, 0, 2], [1, b, 0])",
         *["1", "-a^2", "1/2 - pi*b", "a*1e22/7e21", "123456789012345680000*b/1e20"],
     ]
     limit = {"min": [-3, None, None], "max": [4, 0.5, None]}
@@ -65,6 +68,19 @@ def test_every_function_about_an_operating_point_within_limits(serve, tmp_path):
     )
     assert (actions[:, 0].min(), actions[:, 0].max(), actions[:, 1].max()) == (-3, 4, 0.5)
     assert ((actions[:, 0] > -3) & (actions[:, 0] < 4)).any()
+
+
+def test_an_angle_takes_the_shorter_way_to_its_setpoint(serve, tmp_path):
+    signals = {"states": ["a", "b"], "setpoint": [3, 3], "angles": ["a"]}
+    keys = "".join(f"{key}: {signals[key]}\n" for key in ("setpoint", "angles"))
+    server = serve(PAIR + "initial_state: {box: 1}\n" + keys)
+    policy = write_policy(tmp_path / "p.json", K1=[[1, 10]], **signals)
+    for via in ("step", "rollout"):
+        rows = simulate(server, policy, "--from=-3,-3", "--via", via)
+        actions = assert_learners_actions(policy, rows, ["a", "b"], ["u0"])
+        assert actions[0, 0] == pytest.approx(6 - 2 * math.pi + 60)
+    other = write_policy(tmp_path / "q.json", K1=[[1, 10]], angles=["b"])
+    assert "for another plant" in nlq("simulate", server.address, other, status=2).stderr
 
 
 def test_states_named_like_keywords_and_library_functions(serve, tmp_path):
@@ -106,6 +122,7 @@ def test_a_large_linear_policy(serve, tmp_path):
             ["-2,0.5", "0,-1", "-0,-3", "0,-0.5", "9,999", "-9,999", "-9,998", "-9,998.5"],
         ),
         ("sin(exp(a)) + cos(1/b) + tan(1/(b - 1))", ["999,2", "0,0", "0,1"]),
+        ("atan(floor(1/a)) + if(sqrt(b), 1, 1/0)", ["0,1", "2,-1", "-3,4"]),
         ("1/exp(a) + atan2(1/b, exp(a))", ["999,0"]),
     ],
 )

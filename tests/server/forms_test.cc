@@ -317,11 +317,9 @@ TEST_F(Recorded, TheIdFollowsTheRecording) {
 // The costs are from a separate simulation in NumPy.
 TEST(Forms, EachCaseHasItsExpectedCost) {
   const std::tuple<const char*, Numbers, double> cases[] = {
-      {"state-space", {2}, 5.423},
-      {"cross-weight", {0.944, 1.374}, 8.735},
-      {"move-penalty", {0.8}, 0.9365},
-      {"dead-time", {0.8, -0.5}, 18.36},
-      {"valve-table", {1.5}, 0.6046}};
+      {"state-space", {2}, 5.423},     {"cross-weight", {0.944, 1.374}, 8.735},
+      {"move-penalty", {0.8}, 0.9365}, {"dead-time", {0.8, -0.5}, 18.36},
+      {"valve-table", {1.5}, 0.6046},  {"turret", {23.18, 2.313}, 253.8}};
   // No case's costs spread by more than their mean, so this many episodes have
   // a standard error of at most 0.4%.
   const std::vector<uint64_t> seeds = EpisodeSeeds(1, 0, 62'500);
