@@ -24,6 +24,7 @@ dependencies:
   - re2
   - sleef
   - spdlog
+  - sundials
   - sysroot_linux-64=2.34
   - tbb-devel
   - yaml

@@ -45,10 +45,13 @@ WORKDIR /plants
 ENTRYPOINT ["nlq-server"]
 CMD ["plant.yaml"]
 
+# An FMU from PythonFMU loads Python as a library.
 FROM server AS server-python
 USER root
 RUN apt-get update \
     && apt-get install -y --no-install-recommends python3 python3-numpy \
+    && apt-get install -y --no-install-recommends \
+       "libpython$(python3 -c 'import sysconfig; print(sysconfig.get_python_version())')" \
     && rm -rf /var/lib/apt/lists/* /var/cache/apt/*
 COPY server/python/nlq_plant /usr/lib/python3/dist-packages/nlq_plant
 USER 10001:10001

@@ -3,11 +3,11 @@ list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.cc
      ${CMAKE_CURRENT_SOURCE_DIR}/sdk/serve.cc)
 
 add_library(nlq_server STATIC ${sources})
-target_include_directories(nlq_server PUBLIC sdk/include)
+target_include_directories(nlq_server PUBLIC sdk/include PRIVATE ${NLQ_SUNDIALS_INCLUDE})
 target_link_libraries(nlq_server
   PUBLIC nlq_common
   PRIVATE Eigen3::Eigen nlohmann_json::nlohmann_json OpenSSL::Crypto PkgConfig::zip
-          pugixml::pugixml spdlog::spdlog ${NLQ_GRPC_REFLECTION} ${CMAKE_DL_LIBS})
+          pugixml::pugixml spdlog::spdlog ${NLQ_SUNDIALS} ${NLQ_GRPC_REFLECTION} ${CMAKE_DL_LIBS})
 
 add_executable(nlq-server main.cc)
 target_link_libraries(nlq-server PRIVATE nlq_allocator nlq_server)

@@ -16,10 +16,11 @@ constexpr int kMostRefinements = 2;
 
 class Comparison {
  public:
-  Comparison(const PlantSpec& spec, std::span<const double> rest)
+  Comparison(const PlantSpec& spec, const StepCheck& check)
       : spread_(spec.initial_state ? spec.initial_state->spread
-                                   : std::vector<double>(rest.size())),
-        rest_(rest) {}
+                                   : std::vector<double>(check.rest.size())),
+        rest_(check.rest),
+        noise_(check.noise) {}
 
   // Ignores what isn't finite even in `reference`, since no step size mends it.
   void Ignore(Tiles reference) { reference_ = std::move(reference); }
@@ -28,7 +29,8 @@ class Comparison {
   std::optional<int> Moved(const Tiles& coarse, const Tiles& fine,
                            double tolerance) const {
     for (int i = 0; i < fine.rows(); ++i) {
-      const double allowed = tolerance * Scale(i, fine);
+      const double allowed = std::max(tolerance * Scale(i, fine),
+                                      noise_ * (1 + std::abs(rest_[i])));
       for (int e = 0; e < fine.episodes(); ++e) {
         if (reference_ && !std::isfinite(reference_->at(i, e))) continue;
         const double change = std::abs(coarse.at(i, e) - fine.at(i, e));
@@ -49,7 +51,8 @@ class Comparison {
   }
 
   std::vector<double> spread_;
-  std::span<const double> rest_;
+  const std::vector<double>& rest_;
+  double noise_;
   std::optional<Tiles> reference_;
 };
 
@@ -64,7 +67,7 @@ bool IsFinite(const Tiles& tiles) {
 
 }  // namespace
 
-Probe::Probe(const PlantSpec& spec, int episodes)
+Probe::Probe(const PlantSpec& spec, int episodes, double nudge)
     : exogenous(spec.exogenous.rows(), episodes),
       states(spec.description.n(), episodes),
       drive(2 * spec.description.p(), episodes) {
@@ -74,19 +77,35 @@ Probe::Probe(const PlantSpec& spec, int episodes)
   spec.exogenous.Advance(keys, 0, exogenous.tile(0));
   spec.initial_state.value_or(StartDistribution::AtRest(plant.n()))
       .Sample(plant.setpoint, keys, exogenous.tile(0), states.tile(0));
-  // A nudge too small to matter elsewhere wakes the states that start at rest.
+  const std::vector<double> resting = RestingActions(plant);
   for (int i = 0; i < plant.p(); ++i) {
-    const double nudged = plant.trim[i] + 1e-6 * (1 + std::abs(plant.trim[i]));
+    const double size = nudge * (1 + std::abs(resting[i]));
+    const double min = plant.action_limit.min[i],
+                 max = plant.action_limit.max[i];
+    const double nudged =
+        std::clamp(resting[i] + (resting[i] < max ? size : -size), min, max);
     for (const int row : {i, LateRow(spec.actuators, i)}) {
       std::ranges::fill(drive.tile(0)[row].lane, nudged);
     }
   }
 }
 
+Probe Probe::Episode(int episode) const {
+  Probe one = *this;
+  for (Tiles* tiles : {&one.exogenous, &one.states, &one.drive}) {
+    Tiles column(tiles->rows(), 1);
+    for (int i = 0; i < column.rows(); ++i) {
+      column.at(i, 0) = tiles->at(i, episode);
+    }
+    *tiles = std::move(column);
+  }
+  return one;
+}
+
 absl::StatusOr<int> ChooseSubsteps(const PlantSpec& spec,
-                                   std::span<const double> rest, int least,
-                                   int most, TrialStep step) {
-  Comparison comparison(spec, rest);
+                                   const StepCheck& check, TrialStep step) {
+  const int least = check.least, most = check.most;
+  Comparison comparison(spec, check);
   int substeps = least;
   NLQ_ASSIGN_OR_RETURN(Tiles coarse, step(substeps));
   NLQ_ASSIGN_OR_RETURN(Tiles fine, step(2 * substeps));

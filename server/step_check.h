@@ -10,21 +10,31 @@ namespace nlq {
 
 // Typical episodes, as a step begins.
 struct Probe {
-  Probe(const PlantSpec& spec, int episodes);
+  // At most a tile of them. The actions lie off the trim by the share `nudge`,
+  // which wakes the states that start at rest.
+  Probe(const PlantSpec& spec, int episodes, double nudge = 1e-6);
+  Probe Episode(int episode) const;
 
   Tiles exogenous;
   Tiles states;  // The setpoint, if the simulator has starts of its own.
   Tiles drive;   // As an Actuation's.
 };
 
-// The probe's states one step on, in that many substeps.
+struct StepCheck {
+  // A state without a starting spread is measured by how far it moves from
+  // here.
+  std::vector<double> rest;
+  double noise = 0;  // Of a simulator's own solver, relative to 1 + |rest|.
+  int least = 1;
+  int most;
+};
+
+// Where a probe's states end up, with that many substeps.
 using TrialStep = absl::FunctionRef<absl::StatusOr<Tiles>(int substeps)>;
 
-// `least`, unless halving those substeps moves a state by over 1% of its
-// starting spread. Then a multiple of it that passes with room to spare, up to
-// `most`. A state without a spread is measured by how far it is from `rest`.
+// The least substeps, unless halving those moves a state by over 1% of its
+// starting spread. Then a multiple of them that passes with room to spare.
 absl::StatusOr<int> ChooseSubsteps(const PlantSpec& spec,
-                                   std::span<const double> rest, int least,
-                                   int most, TrialStep step);
+                                   const StepCheck& check, TrialStep step);
 
 }  // namespace nlq

@@ -22,8 +22,9 @@ absl::StatusOr<int> SubstepsFor(Dynamics dynamics, const PlantSpec& spec) {
               probe.exogenous.tile(0), next.tile(0));
     return next;
   };
-  return ChooseSubsteps(spec, spec.description.setpoint, dynamics.substeps,
-                        kMaxSubsteps, step);
+  return ChooseSubsteps(
+      spec, {spec.description.setpoint, 0, dynamics.substeps, kMaxSubsteps},
+      step);
 }
 
 }  // namespace

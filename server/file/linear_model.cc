@@ -40,6 +40,8 @@ absl::StatusOr<Coefficients> Coefficients::Read(const Field& field, int rows,
     absl::StatusOr<double> number = item.Number();
     if (number.ok() || columns == 0) return number;
     NLQ_ASSIGN_OR_RETURN(const Node value, words.ParseQuantity(item));
+    if (const auto constant = words.graph().ConstantValue(value))
+      return *constant;
     matrix.varying.push_back({index / columns, index % columns, value});
     return 0;
   };

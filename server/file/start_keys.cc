@@ -21,12 +21,7 @@ absl::Status ReadGivenStarts(const Section& section, Vocabulary& words,
     NLQ_ASSIGN_OR_RETURN(starts[i], words.ParseQuantity(*field));
   }
   NLQ_ASSIGN_OR_RETURN(const Formula formula,
-                       words.CompilePhysics(section.field(), starts));
-  if (!formula.RowsRead(Instant::kStates).empty() ||
-      !formula.RowsRead(Instant::kApplied).empty()) {
-    return section.field().Error(
-        "a start may use parameters and signals, but no state or action");
-  }
+                       words.CompileExogenous(section.field(), starts));
   Graph graph;
   const Nodes given = formula.AddTo(
       graph, {.exogenous = graph.Inputs(0, spec.exogenous.rows())});

@@ -76,6 +76,18 @@ absl::StatusOr<Formula> Vocabulary::CompilePhysics(const Field& field,
   return field.Error("this depends on change(), which belongs in a cost");
 }
 
+absl::StatusOr<Formula> Vocabulary::CompileExogenous(const Field& field,
+                                                     Nodes results) const {
+  NLQ_ASSIGN_OR_RETURN(Formula formula,
+                       CompilePhysics(field, std::move(results)));
+  if (formula.RowsRead(Instant::kStates).empty() &&
+      formula.RowsRead(Instant::kApplied).empty()) {
+    return formula;
+  }
+  return field.Error(
+      "this may use parameters, signals and t, but no state or action");
+}
+
 absl::Status Vocabulary::Claim(const std::string& name, const Field& field) {
   if (field.IsNull() && NameLength(name) == 0) {
     return field.Error("this is not a name; is there a decimal comma?");
@@ -163,14 +175,14 @@ absl::StatusOr<Node> Vocabulary::ParseQuantity(const Field& field) {
   if (!field.IsMap()) {
     const absl::StatusOr<double> number = field.Number();
     if (number.ok()) return graph_->Constant(*number);
-    // What names nothing that varies is a number, and gets a number's error.
-    const bool varies =
+    // What names only constant parameters is a number, and gets such an error.
+    const bool is_formula =
         std::ranges::any_of(NamesIn(field.value().text), [&](const auto& name) {
-          const std::optional<Node> node = Find(name);
-          return node ? !graph_->ConstantValue(*node)
-                      : has_time_ && name == "t";
+          const auto constant = constants_.find(name);
+          if (constant != constants_.end()) return !constant->second;
+          return Find(name) || (has_time_ && name == "t");
         });
-    if (varies) return Parse(field);
+    if (is_formula) return Parse(field);
     return number.status();
   }
   NLQ_ASSIGN_OR_RETURN(const Section section,

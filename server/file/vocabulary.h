@@ -30,6 +30,9 @@ class Vocabulary {
   // The same, unless they depend on change(), which only a cost may.
   absl::StatusOr<Formula> CompilePhysics(const Field& field,
                                          Nodes results) const;
+  // The same, unless they depend on any state or action.
+  absl::StatusOr<Formula> CompileExogenous(const Field& field,
+                                           Nodes results) const;
 
   // A name that the file gives at `field`, and may give only once.
   absl::Status Define(const std::string& name, Node node, const Field& field);

@@ -10,22 +10,25 @@
 namespace nlq {
 namespace {
 
-constexpr int kFmi2CoSimulation = 1;
 constexpr int kFmi2Terminated = 3;
 constexpr Fmi2Callbacks kCallbacks = {LogFmi2, std::calloc, std::free};
 
 std::string FileUri(const std::string& path) {
   std::string uri = "file://";
   for (const unsigned char byte : path) {
-    const bool plain =
-        absl::ascii_isalnum(byte) ||
-        std::string_view("/-._~").find(byte) != std::string::npos;
-    uri += plain ? std::string(1, byte) : absl::StrFormat("%%%02X", byte);
+    uri += IsPlainInUri(byte) ? std::string(1, byte)
+                              : absl::StrFormat("%%%02X", byte);
   }
   return uri;
 }
 
 }  // namespace
+
+bool IsPlainInUri(unsigned char byte) {
+  return absl::ascii_isalnum(byte) ||
+         std::string_view("/-._~").find(static_cast<char>(byte)) !=
+             std::string::npos;
+}
 
 FmuInstance::~FmuInstance() {
   if (needs_terminate_ && !corrupted()) {
@@ -51,18 +54,40 @@ absl::Status FmuInstance::Instantiate() {
   const char* token = interface_.token.c_str();
   if (interface_.version == 2) {
     resources_ = FileUri(interface_.resources);
-    handle_ = library_->instantiate2("plant", kFmi2CoSimulation, token,
-                                     resources_.c_str(), &kCallbacks,
-                                     /*visible=*/0, /*logging=*/0);
+    handle_ =
+        library_->instantiate2("plant", /*kind=*/interface_.exchange ? 0 : 1,
+                               token, resources_.c_str(), &kCallbacks,
+                               /*visible=*/0, /*logging=*/1);
+  } else if (resources_ = interface_.resources + "/"; interface_.exchange) {
+    handle_ = library_->instantiate_exchange3(
+        "plant", token, resources_.c_str(), /*visible=*/false,
+        /*logging=*/true, nullptr, LogFmi3);
   } else {
-    resources_ = interface_.resources + "/";
     handle_ = library_->instantiate3(
         "plant", token, resources_.c_str(), /*visible=*/false,
-        /*logging=*/false, /*event_mode=*/false, /*early_return=*/false,
-        nullptr, 0, nullptr, LogFmi3, nullptr);
+        /*logging=*/true, /*event_mode=*/false, /*early_return=*/false, nullptr,
+        0, nullptr, LogFmi3, nullptr);
   }
-  if (handle_ != nullptr) return absl::OkStatus();
-  return Failure("the FMU can't be instantiated; see the server's log");
+  if (handle_ == nullptr) {
+    return Failure("the FMU can't be instantiated; see the server's log");
+  }
+  LogOnlyTrouble();
+  return absl::OkStatus();
+}
+
+// With logging off an FMU may not even report an error, and with all of it on
+// it may write a line for each call. If it refuses the choice, it logs more.
+void FmuInstance::LogOnlyTrouble() {
+  std::vector<const char*> names;
+  for (const std::string& name : interface_.trouble_categories) {
+    names.push_back(name.c_str());
+  }
+  if (names.empty()) return;
+  if (library_->set_logging2 != nullptr) {
+    library_->set_logging2(handle_, 1, names.size(), names.data());
+  } else if (library_->set_logging3 != nullptr) {
+    library_->set_logging3(handle_, true, names.size(), names.data());
+  }
 }
 
 absl::Status FmuInstance::EnterInitialization() {

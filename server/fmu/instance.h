@@ -8,6 +8,8 @@
 
 namespace nlq {
 
+bool IsPlainInUri(unsigned char byte);
+
 // One instance of an FMU, with the differences between the versions hidden.
 // Errors are fit for clients: they name a function, and nothing of the model.
 class FmuInstance {
@@ -33,11 +35,37 @@ class FmuInstance {
     return Access(library_->getters, port, "Get");
   }
 
+  // Model exchange.
+  struct Sizes {
+    size_t states;
+    size_t indicators;
+  };
+  struct Update {
+    bool again = false;  // Whether it needs an event, or one more round of it.
+    bool terminate = false;
+    double next_event = 0;
+  };
+  absl::StatusOr<Sizes> GetSizes();
+  absl::Status GetStates(std::span<double> states, std::span<double> nominals);
+  absl::Status Place(double time, std::span<double> states);
+  absl::Status GetRates(std::span<double> rates);
+  absl::Status GetIndicators(std::span<double> indicators);
+  absl::StatusOr<Update> CompleteStep();
+  absl::Status EnterEventMode();
+  absl::StatusOr<Update> UpdateDiscreteStates();
+  absl::Status EnterContinuousTime();
+
+  const FmuInterface& interface() const { return interface_; }
   bool corrupted() const { return library_->corrupted; }
+  // Whether it is initialised, and has had nothing worse than a discard.
+  bool usable() const { return needs_terminate_; }
 
  private:
   absl::Status Access(const FmuLibrary::ByType& functions, Port& port,
                       const char* name);
+  absl::Status Transfer(const char* name, FmiVector function,
+                        std::span<double> values);
+  void LogOnlyTrouble();
   absl::Status Check(const char* function, FmiStatus status);
 
   const FmuInterface& interface_;

@@ -60,19 +60,47 @@ absl::StatusOr<std::shared_ptr<FmuLibrary>> FmuLibrary::Load(
     to = reinterpret_cast<Pointer>(dlsym(handle, symbol.c_str()));
     if (!to) status.Update(BadInput("its library has no function ", symbol));
   };
+  // Small FMUs leave these out, and can do without.
+  const auto try_find = [&]<typename Pointer>(const char* symbol, Pointer& to) {
+    to = reinterpret_cast<Pointer>(dlsym(handle, symbol));
+  };
+  const bool exchange = plan.interface.exchange;
   if (version == 2) {
     find("Instantiate", library->instantiate2);
     find("SetupExperiment", library->setup_experiment2);
     find("EnterInitializationMode", library->enter_initialization2);
-    find("DoStep", library->do_step2);
-    // Needed only after a discarded step, and small FMUs leave it out.
-    library->get_boolean_status2 =
-        reinterpret_cast<decltype(get_boolean_status2)>(
-            dlsym(handle, "fmi2GetBooleanStatus"));
+    try_find("fmi2SetDebugLogging", library->set_logging2);
+    if (exchange) {
+      find("NewDiscreteStates", library->update_states2);
+      find("CompletedIntegratorStep", library->complete_step2);
+      find("GetDerivatives", library->get_rates);
+    } else {
+      find("DoStep", library->do_step2);
+      try_find("fmi2GetBooleanStatus", library->get_boolean_status2);
+    }
   } else {
-    find("InstantiateCoSimulation", library->instantiate3);
     find("EnterInitializationMode", library->enter_initialization3);
-    find("DoStep", library->do_step3);
+    try_find("fmi3SetDebugLogging", library->set_logging3);
+    if (exchange) {
+      find("InstantiateModelExchange", library->instantiate_exchange3);
+      find("GetNumberOfContinuousStates", library->count_states3);
+      find("GetNumberOfEventIndicators", library->count_indicators3);
+      find("UpdateDiscreteStates", library->update_states3);
+      find("CompletedIntegratorStep", library->complete_step3);
+      find("GetContinuousStateDerivatives", library->get_rates);
+    } else {
+      find("InstantiateCoSimulation", library->instantiate3);
+      find("DoStep", library->do_step3);
+    }
+  }
+  if (exchange) {
+    find("SetTime", library->set_time);
+    find("EnterEventMode", library->enter_event_mode);
+    find("EnterContinuousTimeMode", library->enter_continuous_time);
+    find("SetContinuousStates", library->set_states);
+    find("GetContinuousStates", library->get_states);
+    find("GetNominalsOfContinuousStates", library->get_nominals);
+    find("GetEventIndicators", library->get_indicators);
   }
   find("ExitInitializationMode", library->exit_initialization);
   find("Terminate", library->terminate);

@@ -1,5 +1,6 @@
 #include "server/fmu/model_description.h"
 
+#include <absl/strings/match.h>
 #include <absl/strings/str_join.h>
 #include <sys/utsname.h>
 
@@ -34,6 +35,11 @@ absl::StatusOr<std::string> FindLibrary(const fs::path& folder,
   for (const auto& entry : fs::directory_iterator(folder / "binaries", error)) {
     if (!fs::is_empty(entry, error)) others.insert(entry.path().filename());
   }
+  if (fs::is_directory(folder / "sources", error)) {
+    return BadInput("it has no compiled code for ", platform,
+                    ", but it has its sources: compile them into it, as FMPy's "
+                    "'fmpy compile MODEL.fmu' does");
+  }
   return BadInput(others.empty() ? "it has no compiled code"
                                  : "it is for another platform, " +
                                        absl::StrJoin(others, " and "),
@@ -46,12 +52,11 @@ absl::Status ReadInterface(const pugi::xml_node root, const fs::path& folder,
   if (!version.starts_with("2.") && !version.starts_with("3.")) {
     return BadInput("expected FMI 2.0 or 3.0, got fmiVersion '", version, "'");
   }
-  const pugi::xml_node stepping = root.child("CoSimulation");
+  const bool exchange = !root.child("CoSimulation");
+  const pugi::xml_node stepping =
+      root.child(exchange ? "ModelExchange" : "CoSimulation");
   if (!stepping) {
-    return BadInput("it is for ",
-                    root.child("ModelExchange") ? "model exchange only"
-                                                : "another interface",
-                    "; export it for co-simulation, with its solver");
+    return BadInput("it is for neither co-simulation nor model exchange");
   }
   const pugi::xml_node experiment = root.child("DefaultExperiment");
   const bool is_two = version[0] == '2';
@@ -62,7 +67,21 @@ absl::Status ReadInterface(const pugi::xml_node root, const fs::path& folder,
       .one_instance =
           stepping.attribute("canBeInstantiatedOnlyOncePerProcess").as_bool(),
       .start_time = experiment.attribute("startTime").as_double(),
-      .tolerance = experiment.attribute("tolerance").as_double()};
+      .tolerance = experiment.attribute("tolerance").as_double(),
+      .exchange = exchange,
+      .indicators = root.attribute("numberOfEventIndicators").as_uint()};
+  const auto rates =
+      root.child("ModelStructure").child("Derivatives").children("Unknown");
+  model.interface.states = std::distance(rates.begin(), rates.end());
+  for (const pugi::xml_node category : root.child("LogCategories")) {
+    const std::string name = category.attribute("name").value();
+    if (absl::StartsWith(name, "logStatus")) {
+      model.interface.trouble_categories.push_back(name);
+    }
+  }
+  model.varies_step =
+      exchange ||
+      stepping.attribute("canHandleVariableCommunicationStepSize").as_bool();
   model.default_step = experiment.attribute("stepSize").as_double();
   model.fixed_step = stepping.attribute("fixedInternalStepSize").as_double();
   NLQ_ASSIGN_OR_RETURN(

@@ -23,6 +23,8 @@ struct FmuVariable {
   std::string causality;
   // Whether a start value may be set before initialisation. Not for an input.
   bool takes_start = false;
+  // Of an output that declares them: the variables that it is computed from.
+  std::vector<size_t> dependencies;
   double min = 0;
   double max = 0;
 };
@@ -39,6 +41,7 @@ struct ModelDescription {
   FmuInterface interface;
   double default_step = 0;  // 0 if there is none, as for fixed_step.
   double fixed_step = 0;
+  bool varies_step = false;  // Whether it says that any step size will do.
   std::vector<FmuVariable> variables;
   std::map<std::string, Part> parts;  // By name or alias.
 
@@ -49,7 +52,7 @@ struct ModelDescription {
   Selection Select(const std::vector<std::string>& names) const;
 };
 
-// An error says why this machine can't co-simulate the FMU in `folder`.
+// An error says why this machine can't run the FMU in `folder`.
 absl::StatusOr<ModelDescription> ReadModelDescription(
     const std::filesystem::path& folder);
 

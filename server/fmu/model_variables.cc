@@ -166,13 +166,43 @@ void ShareStarts(std::vector<FmuVariable>& variables) {
   }
 }
 
+void ReadDependencies(const Xml structure,
+                      const std::map<uint32_t, size_t>& numbered,
+                      ModelDescription& model) {
+  const bool is_two = model.interface.version == 2;
+  for (const Xml node : is_two ? structure.child("Outputs").children("Unknown")
+                               : structure.children("Output")) {
+    const auto output = numbered.find(
+        node.attribute(is_two ? "index" : "valueReference").as_uint());
+    if (output == numbered.end()) continue;
+    for (const absl::string_view word :
+         absl::StrSplit(node.attribute("dependencies").value(), ' ')) {
+      uint32_t number = 0;
+      if (!absl::SimpleAtoi(word, &number) || !numbered.contains(number))
+        continue;
+      model.variables[output->second].dependencies.push_back(
+          numbered.at(number));
+    }
+  }
+}
+
 }  // namespace
 
 absl::Status ReadModelVariables(const Xml root, ModelDescription& model) {
   VariableReader reader(root, model);
+  // The structure refers to them by position in FMI 2.0, and then by reference.
+  std::map<uint32_t, size_t> numbered;
+  uint32_t position = 0;
   for (const Xml node : root.child("ModelVariables")) {
+    const size_t index = model.variables.size();
     NLQ_RETURN_IF_ERROR(reader.Read(node));
+    ++position;
+    if (model.variables.size() == index) continue;
+    numbered[model.interface.version == 2
+                 ? position
+                 : model.variables[index].value.reference] = index;
   }
+  ReadDependencies(root.child("ModelStructure"), numbered, model);
   ShareStarts(model.variables);
   return absl::OkStatus();
 }

@@ -8,8 +8,11 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FmuValue, reference, type, numbers, text)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Selection::Place, variable, element)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Selection, variables, places)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FmuInterface, version, library, resources,
-                                   token, one_instance, start_time, tolerance)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FmuPlan, interface, step_size, substeps,
+                                   token, one_instance, start_time, tolerance,
+                                   trouble_categories, exchange, states,
+                                   indicators)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Stretch, begin, end, rows)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FmuPlan, interface, dt, stretches, substeps,
                                    parameters, starts, start_states,
                                    resting_inputs, inputs, outputs)
 

@@ -16,19 +16,15 @@ bool IsRealScalar(const ModelDescription& model, const std::string& name) {
 }
 
 // Where an episode starts if it is asked to start at `start`, or left alone.
-absl::StatusOr<std::vector<double>> StartOnce(Simulator& simulator, int n,
+absl::StatusOr<std::vector<double>> StartOnce(Simulator& simulator,
+                                              const PlantSpec& spec,
                                               std::span<const double> start) {
-  const uint64_t seed = 0;
-  const Cancelled never = NeverCancelled;
-  Outcome outcome{.states = Tiles(n, 1), .costs = Tiles(1, 1)};
-  if (!start.empty()) outcome.states.Read(start);
-  NLQ_ASSIGN_OR_RETURN(
-      const auto simulation,
-      simulator.Start({{&seed, 1}, 1, !start.empty(), never, Tiles()},
-                      outcome));
-  if (!outcome.ends.empty()) return Failure(outcome.failure);
-  std::vector<double> states(n);
-  outcome.states.Write(states);
+  Probe probe(spec, 1);
+  if (!start.empty()) probe.states.Read(start);
+  TrialRun run(std::move(probe), !start.empty());
+  NLQ_RETURN_IF_ERROR(run.Start(simulator));
+  std::vector<double> states(spec.description.n());
+  run.states().Write(states);
   return states;
 }
 
@@ -40,7 +36,7 @@ absl::StatusOr<Names> FindObstacles(const Names& variables,
   const int n = spec.description.n();
   std::vector<double> asked = spec.description.setpoint;
   if (!spec.initial_state) {
-    NLQ_ASSIGN_OR_RETURN(asked, StartOnce(simulator, n, {}));
+    NLQ_ASSIGN_OR_RETURN(asked, StartOnce(simulator, spec, {}));
   }
   std::vector<double> shifts(n);
   for (int i = 0; i < n; ++i) {
@@ -50,7 +46,7 @@ absl::StatusOr<Names> FindObstacles(const Names& variables,
         spread > 0 ? spread / 3 : kShift * std::max(std::abs(asked[i]), kShift);
     asked[i] += shifts[i];
   }
-  const auto got = StartOnce(simulator, n, asked);
+  const auto got = StartOnce(simulator, spec, asked);
   if (!got.ok() && spec.initial_state) return got.status();
   Names obstacles(n);
   for (int i = 0; i < n; ++i) {
@@ -65,8 +61,6 @@ absl::StatusOr<Names> FindObstacles(const Names& variables,
   }
   return obstacles;
 }
-
-}  // namespace
 
 absl::StatusOr<Names> ReadStartVariables(const Section& file,
                                          const ModelDescription& model,
@@ -123,6 +117,75 @@ absl::Status TryStarts(const Section& file, const Names& variables,
     }
   }
   return absl::OkStatus();
+}
+
+void Plan(const ModelDescription& model, const Names& variables,
+          FmuPlan& plan) {
+  Names settable;
+  plan.start_states.clear();
+  for (size_t i = 0; i < variables.size(); ++i) {
+    if (variables[i].empty()) continue;
+    settable.push_back(variables[i]);
+    plan.start_states.push_back(static_cast<int>(i));
+  }
+  plan.starts = model.Select(settable);
+}
+
+// Some tools give an output a reference of its own, and the start value to a
+// hidden twin. All that shows of it is that the output depends on nothing else.
+Names GuessAliases(const ModelDescription& model, const Wiring& wiring,
+                   Names variables) {
+  const auto taken = [&](const FmuVariable& twin) {
+    return std::ranges::any_of(variables, [&](const std::string& name) {
+      return !name.empty() &&
+             model.Named(name).value.reference == twin.value.reference;
+    });
+  };
+  for (size_t i = 0; i < variables.size(); ++i) {
+    const std::string& output = wiring.state_outputs[i];
+    if (!variables[i].empty() || output.empty()) continue;
+    const std::vector<size_t>& sources = model.Named(output).dependencies;
+    if (sources.size() != 1) continue;
+    const FmuVariable& twin = model.variables[sources[0]];
+    if (twin.takes_start && twin.names.size() == 1 && IsReal(twin.value.type) &&
+        !taken(twin)) {
+      variables[i] = twin.names[0];
+    }
+  }
+  return variables;
+}
+
+// Adds those of the guesses with which a state does start where it is put.
+absl::Status FollowAliases(const ModelDescription& model, FmuLauncher launcher,
+                           const PlantSpec& spec, Names& variables) {
+  const Names guesses = GuessAliases(model, launcher.wiring, variables);
+  if (guesses == variables) return absl::OkStatus();
+  Plan(model, guesses, launcher.plan);
+  NLQ_ASSIGN_OR_RETURN(const auto trial, launcher.Trial(spec.description));
+  const auto obstacles = FindObstacles(guesses, *trial.simulator, spec);
+  for (size_t i = 0; obstacles.ok() && i < guesses.size(); ++i) {
+    if ((*obstacles)[i].empty()) variables[i] = guesses[i];
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<FmuLauncher::Running> PlanStarts(const Section& file,
+                                                const ModelDescription& model,
+                                                FmuLauncher& launcher,
+                                                PlantSpec& spec) {
+  const Field fmu = *file.Find("fmu");
+  NLQ_ASSIGN_OR_RETURN(
+      Names variables,
+      ReadStartVariables(file, model, launcher.wiring, spec.description));
+  NLQ_RETURN_IF_ERROR(
+      fmu.Blame(FollowAliases(model, launcher, spec, variables)));
+  Plan(model, variables, launcher.plan);
+  auto trial = launcher.Trial(spec.description);
+  NLQ_RETURN_IF_ERROR(fmu.Blame(trial.status()));
+  NLQ_RETURN_IF_ERROR(TryStarts(file, variables, *trial->simulator, spec));
+  return trial;
 }
 
 }  // namespace nlq

@@ -6,6 +6,7 @@
 #include <set>
 #include <utility>
 
+#include "common/lists.h"
 #include "common/text.h"
 
 namespace nlq {
@@ -88,23 +89,32 @@ absl::Status Assign(const Field& field, const ModelDescription::Part& part,
   return absl::OkStatus();
 }
 
-absl::StatusOr<Names> ReadValues(const std::optional<Field>& field,
-                                 Expectation expect, ModelDescription& model) {
-  if (!field || field->IsNull()) return Names();
+absl::StatusOr<FmuAssignments> ReadValues(const std::optional<Field>& field,
+                                          Expectation expect,
+                                          ModelDescription& model) {
+  if (!field || field->IsNull()) return FmuAssignments();
   NLQ_ASSIGN_OR_RETURN(const Section section, Section::Open(*field));
+  FmuAssignments values;
   std::set<std::string> assigned;
   for (const auto& [name, value, line] : section.entries()) {
     NLQ_RETURN_IF_ERROR(expect(value, name, model));
     const ModelDescription::Part& part = model.parts.at(name);
     FmuVariable& variable = model.variables[part.variable];
-    NLQ_RETURN_IF_ERROR(Assign(value, part, variable));
+    const bool varies = part.count == 1 && IsReal(variable.value.type) &&
+                        !value.IsList() && !value.AsNumber();
+    if (varies) {
+      values.varying.push_back({variable.names[part.first], value});
+    } else {
+      NLQ_RETURN_IF_ERROR(Assign(value, part, variable));
+    }
     for (const std::string& element :
          std::span(variable.names).subspan(part.first, part.count)) {
+      if (!varies) values.constant.push_back(element);
       if (assigned.insert(element).second) continue;
       return value.Error("'", element, "' is given twice");
     }
   }
-  return Names(assigned.begin(), assigned.end());
+  return values;
 }
 
 }  // namespace
@@ -122,14 +132,36 @@ absl::Status ExpectTakesStart(const Field& field, const std::string& name,
           : "it is constant, or the FMU calculates it");
 }
 
-absl::StatusOr<Names> ReadFmuParameters(const Section& file,
-                                        ModelDescription& model) {
+Names FmuAssignments::Names() const {
+  std::vector<std::string> names;
+  for (const Varying& one : varying) names.push_back(one.name);
+  return Join(names, constant);
+}
+
+absl::StatusOr<FmuAssignments> ReadFmuParameters(const Section& file,
+                                                 ModelDescription& model) {
   return ReadValues(file.Find("parameters"), ExpectTakesStart, model);
 }
 
-absl::StatusOr<Names> ReadFmuInputs(const Section& file,
-                                    ModelDescription& model) {
-  return ReadValues(file.Find("inputs"), ExpectInput, model);
+absl::StatusOr<FmuAssignments> ReadFmuInputs(const Section& file,
+                                             ModelDescription& model) {
+  NLQ_ASSIGN_OR_RETURN(FmuAssignments inputs,
+                       ReadValues(file.Find("inputs"), ExpectInput, model));
+  const std::optional<Field> signals = file.Find("signals");
+  if (!signals || !signals->IsMap()) return inputs;
+  const Names given = inputs.Names();
+  const std::span<const Value> items = signals->value().items();
+  for (size_t i = 0; i < items.size(); i += 2) {
+    const std::string& name = items[i].text;
+    const Field signal(items[i], signals->key());
+    if (model.parts.contains(name) && model.parts.at(name).count == 1 &&
+        IsReal(model.Named(name).value.type) &&
+        model.Named(name).causality == "input" &&
+        std::ranges::count(given, name) == 0) {
+      inputs.varying.push_back({name, signal});
+    }
+  }
+  return inputs;
 }
 
 }  // namespace nlq

@@ -9,12 +9,25 @@
 
 namespace nlq {
 
-// Each writes its key's values into `model`, and returns the names of the
-// elements that were set.
-absl::StatusOr<std::vector<std::string>> ReadFmuParameters(
-    const Section& file, ModelDescription& model);
-absl::StatusOr<std::vector<std::string>> ReadFmuInputs(const Section& file,
-                                                       ModelDescription& model);
+// Variables that a plant file gives values to.
+struct FmuAssignments {
+  // A real number that isn't the same in every step or episode.
+  struct Varying {
+    std::string name;
+    Field field;
+  };
+  std::vector<Varying> varying;
+  std::vector<std::string> constant;  // By element. The model has their values.
+
+  // Those that vary come first.
+  std::vector<std::string> Names() const;
+};
+
+absl::StatusOr<FmuAssignments> ReadFmuParameters(const Section& file,
+                                                 ModelDescription& model);
+// Also gives an input the signal of the same name, unless it has another value.
+absl::StatusOr<FmuAssignments> ReadFmuInputs(const Section& file,
+                                             ModelDescription& model);
 
 // An error, placed at `field`, unless the FMU has a variable of that name whose
 // start value can be set.

@@ -1,7 +1,14 @@
 #include "server/fmu/worker.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+
 #include "server/fmu/instance.h"
 #include "server/fmu/log.h"
+#include "server/fmu/solver.h"
 #include "server/workers/worker_loop.h"
 
 namespace nlq {
@@ -21,6 +28,8 @@ struct Ports {
   Port resting_inputs;
   Port inputs;
   Port outputs;
+  std::vector<double> numbers;  // On their way to a port.
+  FmuSolver solver;
 };
 
 // Each has a new instance, since many FMUs' Reset leaves something behind.
@@ -30,20 +39,28 @@ class FmuEpisode final : public WorkerEpisode {
              std::shared_ptr<FmuLibrary> library)
       : plan_(plan),
         ports_(ports),
-        instance_(plan.interface, std::move(library)) {}
+        instance_(plan.interface, std::move(library)),
+        clock_{plan.interface.start_time} {}
 
   absl::Status Begin(std::span<const double> start, std::span<double> outputs) {
     NLQ_RETURN_IF_ERROR(instance_.Instantiate());
+    ports_.resting_inputs.Store(start);
+    start = start.subspan(plan_.resting_inputs.places.size());
+    ports_.parameters.Store(start);
+    start = start.subspan(plan_.parameters.places.size());
     NLQ_RETURN_IF_ERROR(instance_.Set(ports_.parameters));
     if (!start.empty()) {
-      std::vector<double> values;
-      for (const int state : plan_.start_states) values.push_back(start[state]);
-      ports_.starts.Store(values);
-      NLQ_RETURN_IF_ERROR(instance_.Set(ports_.starts));
+      NLQ_RETURN_IF_ERROR(Write(start, plan_.start_states, ports_.starts));
     }
     NLQ_RETURN_IF_ERROR(instance_.EnterInitialization());
     NLQ_RETURN_IF_ERROR(instance_.Set(ports_.resting_inputs));
     NLQ_RETURN_IF_ERROR(instance_.ExitInitialization());
+    if (plan_.interface.exchange) {
+      NLQ_ASSIGN_OR_RETURN(const Ending ending,
+                           FmuSolver::Settle(instance_, clock_));
+      if (ending != Ending::kRunning)
+        return Failure("the FMU stops at its start");
+    }
     return Read(outputs);
   }
 
@@ -52,20 +69,56 @@ class FmuEpisode final : public WorkerEpisode {
     if (instance_.corrupted()) {
       return Failure("the FMU had a fatal error; see the server's log");
     }
-    ports_.inputs.Store(inputs);
-    NLQ_RETURN_IF_ERROR(instance_.Set(ports_.inputs));
     Ending ending = Ending::kRunning;
-    for (int k = 0; k < plan_.substeps && ending == Ending::kRunning; ++k) {
-      // A product, because a running sum would drift off the FMU's own grid.
-      const double time = plan_.interface.start_time +
-                          static_cast<double>(steps_++) * plan_.step_size;
-      NLQ_ASSIGN_OR_RETURN(ending, instance_.DoStep(time, plan_.step_size));
+    for (const Stretch& stretch : plan_.stretches) {
+      NLQ_ASSIGN_OR_RETURN(ending, plan_.interface.exchange
+                                       ? Integrate(stretch, inputs)
+                                       : CoSimulate(stretch, inputs));
+      if (ending != Ending::kRunning) break;
     }
+    ++steps_;
     NLQ_RETURN_IF_ERROR(Read(outputs));
     return ending;
   }
 
  private:
+  absl::StatusOr<Ending> CoSimulate(const Stretch& stretch,
+                                    std::span<const double> inputs) {
+    NLQ_RETURN_IF_ERROR(Write(inputs, stretch.rows, ports_.inputs));
+    const double share = stretch.end - stretch.begin;
+    const double size = plan_.dt / plan_.substeps;
+    const double first =
+        (static_cast<double>(steps_) + stretch.begin) * plan_.substeps;
+    Ending ending = Ending::kRunning;
+    for (int k = 0; k < plan_.substeps && ending == Ending::kRunning; ++k) {
+      // A product, because a running sum would drift off the FMU's own grid.
+      const double time =
+          plan_.interface.start_time + (first + k * share) * size;
+      NLQ_ASSIGN_OR_RETURN(ending, instance_.DoStep(time, share * size));
+    }
+    return ending;
+  }
+
+  absl::StatusOr<Ending> Integrate(const Stretch& stretch,
+                                   std::span<const double> inputs) {
+    NLQ_RETURN_IF_ERROR(instance_.EnterEventMode());
+    NLQ_RETURN_IF_ERROR(Write(inputs, stretch.rows, ports_.inputs));
+    NLQ_ASSIGN_OR_RETURN(const Ending ending,
+                         FmuSolver::Settle(instance_, clock_));
+    if (ending != Ending::kRunning) return ending;
+    const double steps = static_cast<double>(steps_) + stretch.end;
+    return ports_.solver.Advance(instance_, clock_,
+                                 plan_.interface.start_time + steps * plan_.dt);
+  }
+
+  absl::Status Write(std::span<const double> numbers,
+                     const std::vector<int>& rows, Port& port) {
+    ports_.numbers.clear();
+    for (const int row : rows) ports_.numbers.push_back(numbers[row]);
+    port.Store(ports_.numbers);
+    return instance_.Set(port);
+  }
+
   absl::Status Read(std::span<double> outputs) {
     NLQ_RETURN_IF_ERROR(instance_.Get(ports_.outputs));
     ports_.outputs.Load(outputs);
@@ -75,6 +128,7 @@ class FmuEpisode final : public WorkerEpisode {
   const FmuPlan& plan_;
   Ports& ports_;
   FmuInstance instance_;
+  FmuSolver::Clock clock_;
   int64_t steps_ = 0;
 };
 
@@ -111,12 +165,25 @@ class FmuModel final : public WorkerModel {
   std::shared_ptr<FmuLibrary> library_;
 };
 
+// Some FMUs don't decode their resources' URI, or take a path to be ASCII.
+// Where that would matter, they get another name for the same folder.
+std::string PlainPath(const std::filesystem::path& path) {
+  if (std::ranges::all_of(path.native(), IsPlainInUri)) return path;
+  // It stays open for as long as the worker lives.
+  const int parent = open(path.parent_path().c_str(), O_PATH | O_CLOEXEC);
+  if (parent < 0) return path;
+  return absl::StrCat("/proc/", getpid(), "/fd/", parent, "/",
+                      path.filename().string());
+}
+
 }  // namespace
 
 int RunFmuWorker() {
   return RunWorker([](const std::string& configuration)
                        -> absl::StatusOr<std::unique_ptr<WorkerModel>> {
-    auto model = std::make_unique<FmuModel>(DeserialiseFmuPlan(configuration));
+    FmuPlan plan = DeserialiseFmuPlan(configuration);
+    plan.interface.resources = PlainPath(plan.interface.resources);
+    auto model = std::make_unique<FmuModel>(std::move(plan));
     NLQ_RETURN_IF_ERROR(model->Load());
     return model;
   });

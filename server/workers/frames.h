@@ -22,7 +22,7 @@ inline constexpr int kFramesVersion = 1;
 enum class FrameKind : uint32_t {
   // From the server.
   kLoad,   // The configuration. `flag`: the worker before this one broke.
-  kStart,  // E uint64 seeds, then E x n starts or nothing.
+  kStart,  // E uint64 seeds, then E x (any feeds, and n starts or none).
   kStep,   // E x inputs. Those of episodes that have stopped mean nothing.
   // E bytes, 0 for each episode that is over, whoever ended it. It comes before
   // any further step, and has no reply. All 0 ends the batch.

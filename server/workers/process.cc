@@ -39,7 +39,7 @@ absl::Status SystemFailure(const std::string& what, int error) {
 // Starts `command` in process group `group` (0 for its own), joined to us by a
 // new `socket`.
 absl::Status SpawnInGroup(std::vector<std::string> command, pid_t group,
-                          pid_t& pid, int& socket) {
+                          int output, pid_t& pid, int& socket) {
   int ends[2];
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
     return SystemFailure("can't open a socket to a worker", errno);
@@ -54,6 +54,7 @@ absl::Status SpawnInGroup(std::vector<std::string> command, pid_t group,
     posix_spawn_file_actions_destroy(&files);
     posix_spawnattr_destroy(&attributes);
   };
+  posix_spawn_file_actions_adddup2(&files, output, STDERR_FILENO);
   posix_spawn_file_actions_adddup2(&files, ends[1], kWorkerSocket);
   posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY,
                                    0);
@@ -89,12 +90,12 @@ int Reap(pid_t pid) {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Process>> Process::Spawn(
-    const std::vector<std::string>& command) {
+    const std::vector<std::string>& command, int output) {
   std::unique_ptr<Process> process(new Process);
-  NLQ_RETURN_IF_ERROR(
-      SpawnInGroup(GuardCommand(), 0, process->guard_, process->lifeline_));
-  NLQ_RETURN_IF_ERROR(
-      SpawnInGroup(command, process->guard_, process->pid_, process->socket_));
+  NLQ_RETURN_IF_ERROR(SpawnInGroup(GuardCommand(), 0, output, process->guard_,
+                                   process->lifeline_));
+  NLQ_RETURN_IF_ERROR(SpawnInGroup(command, process->guard_, output,
+                                   process->pid_, process->socket_));
   const timeval tick = {0, std::chrono::microseconds(kWorkerTick).count()};
   for (const int option : {SO_RCVTIMEO, SO_SNDTIMEO}) {
     setsockopt(process->socket_, SOL_SOCKET, option, &tick, sizeof tick);

@@ -15,11 +15,13 @@ namespace nlq {
 inline constexpr auto kWorkerTick = std::chrono::milliseconds(100);
 
 // A child process that can't outlive the server, even one that is killed; nor
-// can the children that it starts. Its standard output is our standard error.
+// can the children that it starts.
 class Process {
  public:
+  // Its standard output and error go to `output`, by default our standard
+  // error.
   static absl::StatusOr<std::unique_ptr<Process>> Spawn(
-      const std::vector<std::string>& command);
+      const std::vector<std::string>& command, int output = 2);
 
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;

@@ -17,7 +17,15 @@ struct Wiring {
   Tape states;  // From the outputs.
   // For each state, the output that it is, or "" if it is an expression.
   std::vector<std::string> state_outputs;
-  std::vector<int> input_actions;  // For each input, the action that drives it.
+  // For each input, the action that drives it. Any further entries are the late
+  // rows of an Actuation's drive.
+  std::vector<int> input_actions;
+
+  // From the exogenous rows to more numbers for a worker. It gets all of them
+  // as an episode starts, and the first few after the actions of each step.
+  Tape feeds;
+  int start_feeds = 0;
+  int step_feeds = 0;
 };
 
 }  // namespace nlq

@@ -22,7 +22,8 @@ double SecondsSince(Clock::time_point time) {
 absl::StatusOr<std::shared_ptr<Worker>> Worker::Launch(
     const WorkerLaunch& launch, const WorkerOptions& options, bool recovering,
     const Cancelled& cancelled) {
-  NLQ_ASSIGN_OR_RETURN(auto process, Process::Spawn(launch.command));
+  NLQ_ASSIGN_OR_RETURN(auto process,
+                       Process::Spawn(launch.command, launch.output));
   std::shared_ptr<Worker> worker(new Worker(std::move(process), options));
   Frame frame{{.kind = FrameKind::kLoad, .flag = recovering},
               launch.configuration};

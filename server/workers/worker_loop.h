@@ -24,8 +24,8 @@ class WorkerEpisode {
 class WorkerModel {
  public:
   virtual ~WorkerModel() = default;
-  // `start` holds the plant's n states, or nothing for the simulator's own
-  // start. An error fails the episode, as in Step.
+  // `start` holds the feeds, and then the plant's n states unless the simulator
+  // chooses its start. An error fails the episode, as in Step.
   virtual absl::StatusOr<std::unique_ptr<WorkerEpisode>> Start(
       uint64_t seed, std::span<const double> start,
       std::span<double> outputs) = 0;

@@ -35,11 +35,14 @@ struct Part {
 class WorkerSimulation final : public Simulation {
  public:
   WorkerSimulation(const Wiring& wiring, const WorkerOptions& options,
-                   uint32_t batch, const Cancelled& cancelled, Outcome& outcome)
+                   uint32_t batch, const SimulationStart& start,
+                   Outcome& outcome)
       : wiring_(wiring),
         options_(options),
         batch_(batch),
-        cancelled_(cancelled),
+        cancelled_(start.cancelled),
+        exogenous_(start.exogenous),
+        feeds_(wiring.start_feeds, outcome.states.episodes()),
         outcome_(outcome),
         outputs_(static_cast<int>(wiring.outputs.size()),
                  outcome.states.episodes()) {}
@@ -54,16 +57,19 @@ class WorkerSimulation final : public Simulation {
 
   absl::Status Begin(const SimulationStart& start,
                      std::vector<WorkerPool::Share> shares) {
-    const size_t n = start.placed ? outcome_.states.rows() : 0;
-    std::vector<double> starts(n * start.seeds.size());
-    if (start.placed) outcome_.states.Write(starts);
+    ComputeFeeds();
     int first = 0;
     for (auto& [worker, episodes] : shares) {
       Part& part = parts_.emplace_back(
           Part{std::move(worker), first, std::vector<uint8_t>(episodes, 1)});
       Open(part, FrameKind::kStart);
       part.frame.Append(start.seeds.subspan(first, episodes));
-      part.frame.Append(std::span(starts).subspan(first * n, episodes * n));
+      values_.clear();
+      for (int e = first; e < first + episodes; ++e) {
+        Collect(feeds_, feeds_.rows(), e);
+        if (start.placed) Collect(outcome_.states, outcome_.states.rows(), e);
+      }
+      part.frame.Append(values_);
       first += episodes;
     }
     Fail(first, outputs_.episodes() - first,
@@ -74,12 +80,14 @@ class WorkerSimulation final : public Simulation {
   absl::Status Advance(const Tiles& actions,
                        std::span<const Ending> endings) override {
     Release(endings);
+    ComputeFeeds();
     for (Part& part : parts_) {
       values_.clear();
       for (int e = part.first; e < part.first + part.episodes(); ++e) {
         for (const int action : wiring_.input_actions) {
           values_.push_back(actions.at(action, e));
         }
+        Collect(feeds_, wiring_.step_feeds, e);
       }
       Open(part, FrameKind::kStep);
       part.frame.Append(values_);
@@ -95,6 +103,17 @@ class WorkerSimulation final : public Simulation {
   }
 
  private:
+  void ComputeFeeds() {
+    if (feeds_.rows() == 0) return;
+    for (int k = 0; k < feeds_.tile_count(); ++k) {
+      wiring_.feeds.Run({exogenous_.tile(k)}, {feeds_.tile(k)});
+    }
+  }
+
+  void Collect(const Tiles& from, int rows, int episode) {
+    for (int i = 0; i < rows; ++i) values_.push_back(from.at(i, episode));
+  }
+
   void Open(Part& part, FrameKind kind) const {
     part.frame.header = {kind, batch_, static_cast<uint32_t>(part.episodes()),
                          static_cast<uint32_t>(outputs_.rows())};
@@ -167,6 +186,8 @@ class WorkerSimulation final : public Simulation {
   const WorkerOptions& options_;
   const uint32_t batch_;
   const Cancelled& cancelled_;
+  const Tiles& exogenous_;
+  Tiles feeds_;
   Outcome& outcome_;
   Tiles outputs_;
   std::vector<Part> parts_;  // Those with an episode running.
@@ -183,7 +204,7 @@ class WorkerSimulator final : public Simulator {
     NLQ_ASSIGN_OR_RETURN(
         auto shares, pool_->Assign(outcome.states.episodes(), start.cancelled));
     auto simulation = std::make_unique<WorkerSimulation>(
-        wiring_, pool_->options(), next_batch_++, start.cancelled, outcome);
+        wiring_, pool_->options(), next_batch_++, start, outcome);
     NLQ_RETURN_IF_ERROR(simulation->Begin(start, std::move(shares)));
     return simulation;
   }

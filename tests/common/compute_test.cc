@@ -239,7 +239,9 @@ TEST(Pullback, MatchesFiniteDifferences) {
   for (const char* text :
        {"sin(x)*cos(y) - tan(x*y)", "tanh(x)/exp(y) + log(x)",
         "sqrt(x)*abs(-y)", "atan(x) - atan2(y, x)", "x^y + x^2.5 - y^3",
-        "min(x, y)*max(x, 2*y)", "sign(x)*z^2"}) {
+        "min(x, y)*max(x, 2*y)", "sign(x)*z^2",
+        "if(x > y, x*y, y^3) + if(x < y, x, z^2)",
+        "mod(3*x, y)*interp(x, [0, 1], [y, 2])"}) {
     const Node f = Must(ParseExpression(text, scope, graph));
     const Nodes gradient = Pullback(graph, {f}, {graph.Constant(1)}, in);
     const Tiles out = Compute(graph, {f, gradient[0], gradient[1]}, points);

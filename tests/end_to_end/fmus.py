@@ -1,15 +1,20 @@
-"""Builds strict_fmu.c as an FMU of either version, with a plant file."""
+"""Builds strict_fmu.c as an FMU of either version, with a plant file, and runs FMUs."""
 
+import csv
 import functools
+import io
 import json
+import math
 import os
 import pathlib
 import subprocess
 import tempfile
 import zipfile
 
+from programs import nlq, nlq_json
+
 # The values of its parameter `fault`. Those up to STOP strike once x passes 5.
-WARNING, DISCARD, ERROR, FATAL, CRASH, HANG, STOP, FROM_X0, NO_START = range(1, 10)
+WARNING, DISCARD, ERROR, FATAL, CRASH, HANG, STOP, FROM_X0, NO_START, CHATTY, HEAVY = range(1, 12)
 
 PLANT = {
     "fmu": "strict.fmu",
@@ -76,10 +81,10 @@ def describe(version, once):
 
 
 @functools.cache
-def library(version, once):
+def library(version, once, source="strict_fmu.c"):
     with tempfile.TemporaryDirectory() as folder:
         path = pathlib.Path(folder, "strict.so")
-        source = pathlib.Path(__file__).with_name("strict_fmu.c")
+        source = pathlib.Path(__file__).with_name(source)
         flags = ["-shared", "-fPIC", f"-DFMI={version}", f"-DONCE={int(once)}"]
         subprocess.run(["cc", *flags, source, "-o", path], check=True)
         return path.read_bytes()
@@ -95,6 +100,13 @@ def entries(version=2, once=False):
     }
 
 
+def edited(old, new, version=2):
+    contents = entries(version)
+    assert old in contents["modelDescription.xml"] + "".join(contents)
+    contents["modelDescription.xml"] = contents["modelDescription.xml"].replace(old, new)
+    return {name.replace(old, new): data for name, data in contents.items()}
+
+
 def pack(contents, path):
     with zipfile.ZipFile(path, "w") as archive:
         for name, data in contents.items():
@@ -107,3 +119,31 @@ def write_plant(folder, contents, **keys):
     plant = {key: value for key, value in (PLANT | keys).items() if value is not None}
     (folder / "plant.yaml").write_text(json.dumps(plant, indent=1))
     return folder / "plant.yaml"
+
+
+def write_policy(server, folder, k1):
+    plant = nlq_json("describe", server.address)
+    names = {key: plant[key] for key in ("states", "actions", "setpoint", "trim", "dt")}
+    path = folder / "policy.json"
+    path.write_text(json.dumps({"format": 1, "K1": [k1], "K2": [[]], "basis": [], **names}))
+    return path
+
+
+def simulate(server, folder, k1, *flags, status=0):
+    """Each column of `nlq simulate`, without its empty cells, and the standard error."""
+    done = nlq("simulate", server.address, write_policy(server, folder, k1), *flags, status=status)
+    rows = list(csv.DictReader(io.StringIO(done.stdout)))
+    columns = {
+        name: [row[name] if name == "ending" else float(row[name]) for row in rows if row[name]]
+        for name in rows[0]
+    }
+    return columns, done.stderr
+
+
+def ball_height(time):
+    """Dropped from 1 under a gravity of 10, and bouncing back at 80% of its speed."""
+    speed = math.sqrt(20)
+    time += speed / 10
+    while time > speed / 5:
+        time, speed = time - speed / 5, 0.8 * speed
+    return speed * time - 5 * time**2

@@ -31,7 +31,9 @@ enum {
   kHang,
   kStop,
   kFromX0,
-  kNoStart
+  kNoStart,
+  kChatty,
+  kHeavy
 };  // Faults, after statuses.
 
 #if FMI == 2
@@ -52,7 +54,8 @@ typedef struct {
   int mode;
   double v[kCount], gain, time;
   bool stopped, fresh_inputs;
-  Log log;
+  Log log;  // Null unless logging is on.
+  char* weight;
   char ballast[1 << 15];  // So that a leaked instance shows.
 } Model;
 
@@ -76,7 +79,7 @@ static Model* Create(const char* token, const char* gain_file, Log log) {
 }
 
 static int Answer(Model* m, int status) {
-  if (status != kOk) SAY(m, status);
+  if (status != kOk && m->log) SAY(m, status);
   if (status == kError) m->mode = kBroken;
   corrupted = status == kFatal;
   return status;
@@ -91,6 +94,7 @@ static int Step(Model* m, double time, double h) {
   v[kX] += h * v[kV];
   v[kV] += h * force;
   m->time += h;
+  if (v[kFault] == kChatty) printf("chatter\n");
   m->fresh_inputs = false;
   const int fault = v[kX] > 5 ? (int)v[kFault] : kOk;
   if (fault == kCrash) abort();
@@ -136,6 +140,7 @@ int NAME(SetString)(Model* m, const unsigned* references, size_t count,
 int NAME(ExitInitializationMode)(Model* m) {
   REQUIRE(m->mode == kInit);
   m->mode = kStep;
+  if (m->v[kFault] == kHeavy) m->weight = memset(malloc(12 << 20), 1, 12 << 20);
   if (m->v[kFault] == kFromX0) m->v[kX] = m->v[kX0];
   return Answer(m, m->v[kFault] == kNoStart ? kError : kOk);
 }
@@ -148,6 +153,7 @@ int NAME(Terminate)(Model* m) {
 
 void NAME(FreeInstance)(Model* m) {
   REQUIRE(m->mode != kStep);
+  free(m->weight);
   free(m);
 }
 
@@ -165,7 +171,7 @@ Model* fmi2Instantiate(const char* name, int kind, const char* guid,
     *to = *uri;
     if (*uri == '%' && sscanf(uri + 1, "%2hhx", (unsigned char*)to)) uri += 2;
   }
-  return Create(guid, strcat(path, "/gain.txt"), callbacks[0]);
+  return Create(guid, strcat(path, "/gain.txt"), logging ? callbacks[0] : NULL);
 }
 
 int fmi2SetupExperiment(Model* m, Bool has_tolerance, double tolerance,
@@ -217,7 +223,7 @@ Model* fmi3InstantiateCoSimulation(const char* name, const char* token,
   char path[4096];
   REQUIRE(!events && !early && count == 0);
   snprintf(path, sizeof path, "%sgain.txt", resources);
-  return Create(token, path, log);
+  return Create(token, path, logging ? log : NULL);
 }
 
 int fmi3EnterInitializationMode(Model* m, Bool has_tolerance, double tolerance,

@@ -3,7 +3,6 @@
 import csv
 import functools
 import io
-import json
 import os
 import pathlib
 import re
@@ -14,9 +13,10 @@ import sys
 import fmus
 import numpy as np
 import pytest
-from fmus import PLANT
+from fmus import PLANT, simulate, write_policy
 from guides import block, cartpole_gap, follow
 from programs import ROOT, nlq, nlq_json
+from watching import eventually
 
 BOTH = pytest.mark.parametrize("version", [2, 3])
 
@@ -24,25 +24,6 @@ BOTH = pytest.mark.parametrize("version", [2, 3])
 @pytest.fixture
 def write(tmp_path):
     return functools.partial(fmus.write_plant, tmp_path)
-
-
-def write_policy(server, folder, k1):
-    plant = nlq_json("describe", server.address)
-    names = {key: plant[key] for key in ("states", "actions", "setpoint", "trim", "dt")}
-    path = folder / "policy.json"
-    path.write_text(json.dumps({"format": 1, "K1": [k1], "K2": [[]], "basis": [], **names}))
-    return path
-
-
-def simulate(server, folder, k1, *flags, status=0):
-    """Each column of `nlq simulate`, without its empty cells, and the standard error."""
-    done = nlq("simulate", server.address, write_policy(server, folder, k1), *flags, status=status)
-    rows = list(csv.DictReader(io.StringIO(done.stdout)))
-    columns = {
-        name: [row[name] if name == "ending" else float(row[name]) for row in rows if row[name]]
-        for name in rows[0]
-    }
-    return columns, done.stderr
 
 
 def fmpy_outputs(path, start_values, inputs, actions, outputs, dt, start_time=0):
@@ -137,9 +118,11 @@ def test_an_fmu_from_pythonfmu_follows_fmpy(serve, tmp_path):
     plant = tmp_path / "lag.yaml"
     plant.write_text(
         "{fmu: Lag.fmu, dt: 0.125, horizon: 8, Q: 1, R: 1, parameters: {rate: 2},"
-        " start_variables: {level: level0}, initial_state: {box: 1}}"
+        " start_variables: {level: level0}, initial_state: {box: 1}, substeps: 1}"
     )
-    server = serve(plant)
+    unpacked = tmp_path / "é ü"
+    unpacked.mkdir()
+    server = serve(plant, env=os.environ | {"TMPDIR": str(unpacked)})
     nlq("check", server.address)
     seen, _ = simulate(server, tmp_path, [0.5], "--from", 0.75)
     starts = {"level0": 0.75, "rate": 2}
@@ -220,9 +203,9 @@ def test_trouble_ends_the_episode_and_the_server_lives(
     assert seen["ending"] == [ending]
     assert told in error
     assert "secret" not in error
-    assert ("x is secret" in server.log()) == (fault <= fmus.FATAL)
     assert simulate(server, tmp_path, [1, 2])[0]["ending"] == ["horizon"]
     server.stop()
+    assert ("x is secret" in server.log()) == (fault <= fmus.FATAL)
     assert server.log().count("VIOLATION") == 0
 
 
@@ -234,6 +217,82 @@ def test_after_a_fatal_error_no_instance_is_called(serve, write, tmp_path):
     }
     server.stop()
     assert server.log().count("VIOLATION") == 0
+
+
+def varying_step(version=2):
+    return fmus.edited(
+        "<CoSimulation", '<CoSimulation canHandleVariableCommunicationStepSize="true"', version
+    )
+
+
+@BOTH
+def test_inputs_follow_signals_and_parameters_differ_between_episodes(
+    serve, write, tmp_path, version
+):
+    (tmp_path / "weather.csv").write_text("wind\n1\n5\n-3\n")
+    plant = write(
+        fmus.entries(version),
+        parameters={"k": {"uniform": [1, 3]}, "x0": "2*k"},
+        signals={"bias": {"file": "weather.csv", "column": "wind"}},
+        inputs={"on": False, "w[1]": "8*t", "w[2]": 0.25},
+        states={"x": "x", "v": "body.v", "twice": "x0"},
+        outputs=["x", "v", "twice", "k"],
+        horizon=3,
+    )
+    server = serve(plant)
+    draws = set()
+    for seed in (1, 2):
+        seen, _ = simulate(server, tmp_path, [0] * 4, "--seed", seed)
+        k = seen["k"][0]
+        assert seen["twice"] == [2 * k] * 4
+        forces = [-k * seen["x"][step] + wind + step + 2.5 for step, wind in enumerate([1, 5, -3])]
+        times = 2 + np.arange(3) / 8
+        assert np.diff(seen["v"]) == pytest.approx((forces + times) / 8)
+        draws.add(k)
+    assert len(draws) == 2
+
+
+def test_a_dead_time_cuts_the_step_in_two(serve, write, tmp_path):
+    keys = {"parameters": {"k": 0}, "substeps": 2, "horizon": 1}
+    speeds = [
+        simulate(serve(write(varying_step(), delay=1 / 32, **keys)), tmp_path, [gain, 0])[0]["v"][1]
+        for gain in (0, -4)
+    ]
+    # An action of 1 and a gain of 3, for the three quarters of the step that are left.
+    assert speeds[1] - speeds[0] == pytest.approx(3 * 0.75 / 8)
+
+
+def test_an_fmu_that_takes_one_euler_step_gets_substeps(serve, write, tmp_path):
+    keys = {"inputs": {"bias": -2, "on": False, "w[1]": 0, "w[2]": 0}, "parameters": {"k": 100}}
+    plant = write(varying_step(), initial_state={"box": [1, 10]}, horizon=4, **keys)
+    seen, _ = simulate(serve(plant), tmp_path, [0, 0], "--from", "1,0")
+    # x'' = t - 100 x, where a single step would multiply the swing by 1.6.
+    t = np.arange(5) / 8
+    assert seen["x"] == pytest.approx(np.cos(10 * t) + t / 100 - np.sin(10 * t) / 1000, abs=0.02)
+
+
+def test_a_step_off_the_fmus_own_grid_is_only_warned_of(serve, write):
+    server = serve(
+        write(fmus.edited("<CoSimulation", '<CoSimulation fixedInternalStepSize="0.1"', 3))
+    )
+    assert "isn't a multiple of the FMU's internal step, 0.1" in server.log()
+
+
+def test_what_an_fmu_prints_is_rationed(serve, write, tmp_path):
+    server = serve(write(fmus.entries(), parameters={"fault": fmus.CHATTY}))
+    nlq("evaluate", server.address, write_policy(server, tmp_path, [1, 2]), "--episodes", 500)
+    eventually(lambda: "chatter" in server.log())
+    server.stop()
+    assert server.log().count("chatter") < 200
+    assert "more lines from the FMU are left out" in server.log()
+
+
+def test_large_instances_run_few_at_a_time(serve, write, tmp_path):
+    server = serve(write(fmus.entries(), parameters={"fault": fmus.HEAVY}, horizon=1))
+    # Of 12 MiB each, 42 would fit. A sanitizer makes them larger.
+    assert nlq_json("describe", server.address)["max_episodes"] in (16, 32)
+    policy = write_policy(server, tmp_path, [1, 2])
+    assert nlq_json("evaluate", server.address, policy, "--episodes", 70)["horizon"] == 70
 
 
 def test_a_hung_fmu_is_replaced(serve, write, tmp_path):

@@ -8,7 +8,7 @@ import zipfile
 
 import fmus
 import pytest
-from fmus import PLANT
+from fmus import PLANT, edited
 from programs import nlq_json, run
 from watching import eventually
 
@@ -36,13 +36,6 @@ def test_the_plant_id_follows_the_fmu(serve, write):
     assert plant_id("3") == plant_id("3") != plant_id("4")
 
 
-def edited(old, new, version=2):
-    contents = fmus.entries(version)
-    assert old in contents["modelDescription.xml"] + "".join(contents)
-    contents["modelDescription.xml"] = contents["modelDescription.xml"].replace(old, new)
-    return {name.replace(old, new): data for name, data in contents.items()}
-
-
 def refusal(plant):
     return run("nlq-server", plant, "--validate", status=2).stderr
 
@@ -51,15 +44,15 @@ def refusal(plant):
     ("edit", "cause"),
     [
         (("linux64", "win64"), "for another platform, win64"),
-        (("binaries", "sources"), "no compiled code"),
-        (("CoSimulation", "ModelExchange"), "model exchange only"),
+        (("binaries", "sources"), "no compiled code.*fmpy compile"),
+        (("CoSimulation", "ScheduledExecution"), "neither co-simulation nor model exchange"),
+        (("CoSimulation", "ModelExchange"), "no function fmi2NewDiscreteStates"),
         (('"2.0"', '"1.0"'), "expected FMI 2.0 or 3.0, got fmiVersion '1.0'"),
         (("</ModelVariables>", ""), "modelDescription.xml, byte"),
         (("modelDescription.xml", "inner/modelDescription.xml"), "no modelDescription.xml"),
         (('Identifier="strict"', 'Identifier="../strict"'), "modelIdentifier"),
         (('Identifier="strict"', 'Identifier="other"'), "can't be loaded.*other.so"),
         ((' stepSize="0.125"', ""), "give dt"),
-        (("<CoSimulation", '<CoSimulation fixedInternalStepSize="0.1"', 3), "multiple of"),
         (("UInt8", "Int8", 3), "no function fmi3SetInt8"),
     ],
 )
@@ -107,6 +100,10 @@ def test_an_archive_from_windows_loads(write):
         ({"start_variables": {"x": "x0"}}, "with 'x0' set to 0.2525, it starts at 0.25"),
         ({"states": ["kelvin"], "initial_state": {"box": 1}}, "the start of 'kelvin' can't be set"),
         ({"Q": None, "R": None}, "'Q'"),
+        ({"parameters": {"k": "1,5"}}, "decimal comma"),
+        ({"inputs": {**PLANT["inputs"], "bias": "weather"}}, "unknown name 'weather'"),
+        ({"inputs": {**PLANT["inputs"], "bias": "2*x"}}, "no state or action"),
+        ({"delay": 0.1}, "can't vary its step"),
         ({"noise_std": 1}, "doesn't apply"),
     ],
 )

@@ -41,6 +41,14 @@ def test_a_class_may_be_hardware_and_its_cost_is_minus_its_reward(client_of):
     assert (batch.states.tolist(), batch.costs.tolist()) == ([[3, 2, -9]], [7])
 
 
+def test_dead_time_sensors_and_a_cost_apply_to_a_class(client_of):
+    keys = "delay: [1, 0]\noutputs: {sum: x1 + x2}\ncost: x1 + 100*change(u0)"
+    batch = start(client_of(ECHO, keys))
+    for action, seen, cost in [((1, 2), 2, 104), ((2, 3), 4, 100)]:
+        step(batch, *action)
+        assert (batch.states.tolist(), batch.costs.tolist()) == ([[seen]], [cost])
+
+
 def test_names_and_expressions_map_onto_the_simulator(client_of):
     client = client_of(
         ECHO,

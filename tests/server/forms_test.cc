@@ -12,6 +12,7 @@
 
 #include "common/random.h"
 #include "server/file/plant_file.h"
+#include "server/service/footprint.h"
 #include "tests/support/plants.h"
 
 namespace nlq {
@@ -193,6 +194,16 @@ TEST(Forms, OnlyTheOutputsArePublished) {
   EXPECT_THAT(seen.setpoint, ElementsAre(9, 3));
   EXPECT_THAT(seen.state_limit.max, ElementsAre(HUGE_VAL, 9));
   EXPECT_FALSE(seen.accepts_starts);
+}
+
+TEST(Forms, WhatIsHiddenCountsTowardsACallsMemory) {
+  const auto bytes = [](int delay) {
+    const std::vector<uint64_t> seeds(kLanes);
+    return Footprint(
+        *MakePlant(absl::StrCat("next: u0\ndelay: ", delay, kAtRest)),
+        StartRequest{seeds, 1});
+  };
+  EXPECT_GE(bytes(1000), bytes(0) + 1000 * sizeof(Row));
 }
 
 TEST(Forms, AnOutputThatIsNotFiniteEndsTheEpisode) {

@@ -166,7 +166,7 @@ TEST_F(PolicyWithMemory, RunsOverStepOnAnOlderServerOrReplica) {
 }
 
 TEST_F(PolicyWithMemory, RunsOverStepWhenTooLargeForAMessage) {
-  const size_t small = Footprint(plant_->description(), Request(true));
+  const size_t small = Footprint(*plant_, Request(true));
   Memory& memory = policy_.memory;
   memory.names = Join(memory.names, DefaultNames("z", 798));
   memory.update.assign(size_t{800} * 803, 1e-3);
@@ -174,7 +174,7 @@ TEST_F(PolicyWithMemory, RunsOverStepWhenTooLargeForAMessage) {
   const Description& plant = plant_->description();
   EXPECT_EQ(MaxRolloutEpisodes(plant, RolloutShape::Of(Request(true), plant)),
             0);
-  EXPECT_GT(Footprint(plant, Request(true)),
+  EXPECT_GT(Footprint(*plant_, Request(true)),
             small + memory.update.size() * sizeof(double));
   ExpectSameBits({.address = server_->address()});
 }

@@ -87,6 +87,7 @@ TEST(PlantFile, OtherSpellingsGiveTheSamePlant) {
       {"R:", "dt: 0.1\ntime: discrete\nR:"},
       {"R: 0.001", "R: 1/k^3\nparameters: {k: 2*m, m: 5}"},
       {"horizon: 40", "horizon: 1.2/0.03"},
+      {"0.9]]", "1 - drag]]\ndefinitions: {drag: 0.1}"},
       {"Q: [[2, 0.1], [0.1, 1]]\nR: 0.001",
        "cost: 2*angle^2 + 0.2*angle*speed + speed^2 + volts^2/1000"},
       {"R:", "outputs: [angle, speed]\nN: 0\ndelay: 0\nrate_limit: .inf\nR:"},
