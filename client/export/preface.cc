@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "client/exact_text.h"
+#include "common/exact_text.h"
 #include "common/text.h"
 
 namespace nlq {

@@ -3,17 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
-#include "client/identify/instruments.h"
+#include "client/identify/thresholds.h"
 #include "client/math/graph_values.h"
 #include "common/random.h"
 
 namespace nlq {
 namespace {
-
-constexpr Index kFewestRows = 200;  // To tell a shape from noisy sensors.
-constexpr Index kRows = 2000;
-constexpr Index kMaxNumbers = 4'000'000;
-constexpr int kRounds = 3;
 
 // The quadratic's least value if it is exact, and otherwise the least seen.
 double Constant(const Dataset& data, const QuadraticCost& quadratic) {
@@ -30,12 +25,12 @@ double Constant(const Dataset& data, const QuadraticCost& quadratic) {
 
 Expansion FitShape(const Description& plant, const Dataset& data,
                    const QuadraticCost& quadratic, uint64_t seed) {
-  const std::vector<int> rows = Arrange(data, kRows).rows;
+  const std::vector<int> rows = Arrange(data, kIdentify.search_rows).rows;
   ExpansionProblem problem{
       .plant = &plant,
-      .points = {Pick(Beside(data.states, quadratic.on_applied
-                                              ? Applied(plant, data.actions)
-                                              : data.actions),
+      .points = {Pick(Beside(data.outputs, quadratic.on_applied
+                                               ? Applied(plant, data.actions)
+                                               : data.actions),
                       rows)},
       .targets = Pick(data.costs, rows)};
   const std::vector<std::string> z = DeviationExpressions(plant);
@@ -50,49 +45,30 @@ Expansion FitShape(const Description& plant, const Dataset& data,
   }
   problem.plain.emplace_back();
   ExpansionFit fit{{.picked = picked}};
-  for (int round = 0; round < kRounds; ++round) {
+  for (int round = 0; round < 3; ++round) {
     fit = GrowExpansion(problem, fit.expansion.picked, DeriveSeed(seed, round));
     if (fit.exact) break;
   }
   return fit.expansion;
 }
 
-// Whether noisy sensors could be what keeps the quadratic from fitting.
-bool BlurredBy(const Vector& sensor_noise, const QuadraticCost& quadratic,
-               double usual) {
-  const Vector weights = quadratic.weights.diagonal().head(sensor_noise.size());
-  const double blur = weights.cwiseAbs().dot(sensor_noise.cwiseAbs2());
-  return quadratic.residual < 20 * std::sqrt(blur * (usual + blur));
-}
-
-QuadraticCost FitThroughNoise(const Description& plant, const Dataset& data,
-                              const Vector& sensor_noise) {
-  const Index size = plant.n() + plant.p();
-  const Index most = kMaxNumbers / std::max(size, RowsForCrossTerms(size));
-  const std::vector<int> rows = Arrange(data, most, /*first_time=*/1).rows;
-  const Matrix z = Pick(Beside(Deviations(data.states, plant.setpoint),
-                               Deviations(data.actions, plant.trim)),
-                        rows);
-  const Matrix instruments =
-      Instruments(plant, data, rows, Matrix(z.rows(), 0));
-  QuadraticCost cost =
-      FitQuadraticCost(z, Pick(data.costs, rows), Predicted(instruments, z));
-  // The square of a reading is on average that of the state, and the variance.
-  cost.level +=
-      cost.weights.diagonal().head(plant.n()).dot(sensor_noise.cwiseAbs2());
-  cost.weights.diagonal() = cost.weights.diagonal().cwiseMax(0);
-  return cost;
-}
-
 }  // namespace
 
-Node CostModel::Add(const Description& plant, const Nodes& x, const Nodes& u,
-                    Graph& graph) const {
+CostModel CostModel::Of(const Dataset& data, const QuadraticCost& quadratic) {
+  const double constant = Constant(data, quadratic);
+  return {.quadratic = quadratic,
+          .constant = constant,
+          .usual = data.costs.mean() - constant};
+}
+
+Node CostModel::Add(const Description& plant, const Nodes& state,
+                    const Nodes& u, Graph& graph) const {
+  std::vector<double> origin = plant.setpoint;
+  origin.resize(state.size());
   const auto deviations = [&](const Nodes& z) {
-    return Join(graph.Shift(Slice(z, 0, plant.n()), -1, plant.setpoint),
-                graph.Shift(Slice(z, plant.n(), plant.p()), -1, plant.trim));
+    return graph.Shift(z, -1, Join(origin, plant.trim));
   };
-  const Nodes z = deviations(Join(x, u));
+  const Nodes z = deviations(Join(state, u));
   if (!shape) {
     const Nodes slopes =
         graph.Shift(graph.Multiply(ToRows(quadratic.weights), z), 1,
@@ -102,7 +78,7 @@ Node CostModel::Add(const Description& plant, const Nodes& x, const Nodes& u,
   }
   // Beyond the data the cost rises like the quadratic, so that no policy can
   // profit from a guess.
-  const Nodes near = shape->Clip(Join(x, u), graph);
+  const Nodes near = shape->range.Clip(Join(state, u), graph);
   const Nodes inside = deviations(near);
   Node cost =
       graph.Sub(shape->Add(plant, near, graph)[0], graph.Constant(constant));
@@ -117,15 +93,9 @@ Node CostModel::Add(const Description& plant, const Nodes& x, const Nodes& u,
 }
 
 CostModel FitCost(const Description& plant, const Dataset& data,
-                  const QuadraticCost& quadratic, const Vector& sensor_noise,
-                  uint64_t seed) {
-  CostModel model{.quadratic = quadratic,
-                  .constant = Constant(data, quadratic)};
-  model.usual = data.costs.mean() - model.constant;
-  if (quadratic.exact || data.rows() < kFewestRows) return model;
-  if (BlurredBy(sensor_noise, quadratic, model.usual)) {
-    model.quadratic = FitThroughNoise(plant, data, sensor_noise);
-  } else {
+                  const QuadraticCost& quadratic, uint64_t seed) {
+  CostModel model = CostModel::Of(data, quadratic);
+  if (!quadratic.exact && data.rows() >= kIdentify.search_rows / 10) {
     model.shape = FitShape(plant, data, quadratic, seed);
   }
   return model;

@@ -12,19 +12,21 @@ namespace nlq {
 
 // A step's cost, less the constant that no policy changes.
 struct CostModel {
+  static CostModel Of(const Dataset& data, const QuadraticCost& quadratic);
+
   QuadraticCost quadratic;
   std::optional<Expansion> shape;  // Replaces a quadratic that doesn't fit.
   double constant = 0;
   double usual = 0;  // The mean in the data, above the constant.
 
-  // For physical states `x` and the actions `u` that the plant charges for.
-  Node Add(const Description& plant, const Nodes& x, const Nodes& u,
+  // For a model's `state` and the actions `u` that the plant charges for.
+  Node Add(const Description& plant, const Nodes& state, const Nodes& u,
            Graph& graph) const;
 };
 
-// `quadratic` is the least-squares fit to the same data.
+// For outputs that are the whole state. `quadratic` is the least-squares fit to
+// the same data.
 CostModel FitCost(const Description& plant, const Dataset& data,
-                  const QuadraticCost& quadratic, const Vector& sensor_noise,
-                  uint64_t seed);
+                  const QuadraticCost& quadratic, uint64_t seed);
 
 }  // namespace nlq

@@ -1,0 +1,274 @@
+#include "client/identify/arx.h"
+
+#include <algorithm>
+
+#include "client/identify/thresholds.h"
+#include "client/math/graph_values.h"
+#include "client/math/regression.h"
+#include "common/random.h"
+
+namespace nlq {
+namespace {
+
+// The most steps of this many signals that leave a regression enough rows.
+int LongestPast(const Dataset& data, Index signals, Index other_columns = 0) {
+  auto past = static_cast<int>(std::clamp<Index>(
+      kIdentify.most_past_columns / signals, 1, kIdentify.longest_past));
+  const auto rows_from = [&](int time) {
+    return std::ranges::count_if(data.times, [&](int t) { return t >= time; });
+  };
+  while (past > 0 && rows_from(past) < 5 * (past * signals + other_columns)) {
+    --past;
+  }
+  return past;
+}
+
+Matrix TermValues(const Description& plant, const Terms& terms,
+                  const Dataset& data) {
+  const Matrix values =
+      RowFunction(plant.n() + plant.p(), [&](Graph& graph, const Nodes& z) {
+        return AddTerms(plant, terms, z, graph);
+      })(Beside(data.outputs, Applied(plant, data.actions)));
+  return values.array().isFinite().select(values, 0);
+}
+
+Terms LinearTerms(const Description& plant) {
+  Terms terms;
+  for (const std::string& deviation : DeviationExpressions(plant)) {
+    terms.push_back({deviation});
+  }
+  return terms;
+}
+
+// The next outputs on `past` steps of the linear signals, then of `terms`. The
+// actions of the latest `delay` steps are left out.
+struct Arx {
+  Arx(const Description& plant, const Dataset& data, const Terms& terms,
+      int past, int delay = 0)
+      : arranged(Arrange(data, 6 * kIdentify.search_rows, past - 1)),
+        columns(Columns(plant, data, terms, past, delay)),
+        fit(columns, Deviations(Pick(data.next, arranged.rows), plant.setpoint),
+            arranged.pairs, Index{past} * (plant.n() + plant.p())) {}
+
+  Matrix Columns(const Description& plant, const Dataset& data,
+                 const Terms& terms, int past, int delay) const {
+    const auto lagged = [&](const Terms& of) {
+      return Lagged(data, TermValues(plant, of, data), arranged.rows, 0,
+                    past - 1);
+    };
+    Matrix linear = lagged(LinearTerms(plant));
+    for (Index lag = 0; lag < delay; ++lag) {
+      linear.middleCols(lag * (plant.n() + plant.p()) + plant.n(), plant.p())
+          .setZero();
+    }
+    return Beside(linear, lagged(terms));
+  }
+
+  // Schwarz's criterion for each row: 0.1 lower is a tenth off one variance.
+  double Score() const {
+    return fit.Criterion() / static_cast<double>(columns.rows());
+  }
+
+  Arrangement arranged;
+  Matrix columns;
+  Regression fit;
+};
+
+// The steps for which the latest actions explain nothing.
+int FindDelay(const Description& plant, const Dataset& data) {
+  const int past = LongestPast(data, plant.n() + plant.p());
+  if (past == 0) return 0;
+  const Arx whole(plant, data, {}, past);
+  const double bar =
+      whole.Score() + std::pow(kIdentify.significant, 2) / whole.columns.rows();
+  int delay = 0;
+  while (delay < past && Arx(plant, data, {}, past, delay + 1).Score() < bar)
+    ++delay;
+  // Actions with no effect at all show no dead time.
+  return delay < past ? delay : 0;
+}
+
+// Gives each drive the backlash or the rate limit that explains most, if any
+// explains much.
+void FindDrives(const Description& plant, const Dataset& data,
+                const Terms& terms, Actuator& actuator) {
+  const int past =
+      std::min(4, LongestPast(data, plant.n() + plant.p() + std::ssize(terms)));
+  if (past == 0) return;
+  const auto score = [&](const Actuator& trial) {
+    return Arx(plant, trial.Effective(plant, data), terms, past).Score();
+  };
+  const Vector sizes =
+      ColumnRms(Deviations(Applied(plant, data.actions), plant.trim));
+  double least = score(actuator);
+  for (int k = 0; k < plant.p(); ++k) {
+    Actuator best = actuator;
+    double bar = least - 3 * kIdentify.worthwhile_term;
+    const auto improves = [&](Actuator::Drive drive) {
+      Actuator trial = actuator;
+      trial.drives.resize(plant.p());
+      trial.drives[k] = drive;
+      const double found = score(trial);
+      if (!(found < bar)) return false;
+      least = bar = found;
+      best = std::move(trial);
+      return true;
+    };
+    const double before = least;
+    for (int halvings = -1; halvings < 5; ++halvings) {
+      improves({.backlash = std::ldexp(sizes[k], -halvings - 1)});
+      improves({.rate = std::ldexp(sizes[k], -halvings)});
+    }
+    for (double ratio = 1.5; least < before && ratio > 1.001;
+         ratio = std::sqrt(ratio)) {
+      const auto [backlash, rate] = best.drives[k];
+      if (!improves({backlash * ratio, rate * ratio}))
+        improves({backlash / ratio, rate / ratio});
+    }
+    actuator = best;
+  }
+}
+
+// Adds the terms that explain most, one at a time, and drops those that the
+// others have made idle.
+Terms SearchTerms(const Description& plant, std::span<const std::string> basis,
+                  const Dataset& data, Terms terms, uint64_t seed) {
+  constexpr Index kCandidates = 300;
+  constexpr int kLags = 3;
+  constexpr int kShortList = 6;
+  const Matrix points = Beside(data.outputs, Applied(plant, data.actions));
+  const int past =
+      std::min(4 * kLags,
+               LongestPast(data, points.cols() + kIdentify.most_hidden_terms));
+  if (past == 0) return terms;
+  Arx arx(plant, data, terms, past);
+  const auto replace_if_below = [&](double margin, const Terms& trial) {
+    Arx other(plant, data, trial, past);
+    if (!(other.Score() < arx.Score() + margin)) return false;
+    arx = std::move(other);
+    terms = trial;
+    return true;
+  };
+  for (uint64_t round = 0; std::ssize(terms) < kIdentify.most_hidden_terms;
+       ++round) {
+    Terms candidates =
+        CandidateTerms(plant, basis, points, Join(LinearTerms(plant), terms),
+                       kCandidates, DeriveSeed(seed, round));
+    if (std::ranges::count(terms, Term()) == 0) candidates.emplace_back();
+    // One lag's evidence is cheap, but only all of them together tell.
+    const Vector evidence =
+        arx.fit
+            .Evidence(Lagged(data, TermValues(plant, candidates, data),
+                             arx.arranged.rows, 0, std::min(past, kLags) - 1))
+            .rowwise()
+            .sum()
+            .reshaped(std::ssize(candidates), std::min(past, kLags))
+            .rowwise()
+            .maxCoeff();
+    const Terms before = terms;
+    double margin = -kIdentify.worthwhile_term;
+    for (const int k : Slice(LargestFirst(evidence), 0,
+                             std::min<Index>(kShortList, evidence.size()))) {
+      if (evidence[k] > 1 &&
+          replace_if_below(margin, Join(before, {candidates[k]})))
+        margin = 0;
+    }
+    if (terms == before) break;
+  }
+  for (Index k = std::ssize(terms) - 1; k >= 0; --k) {
+    Terms fewer = terms;
+    fewer.erase(fewer.begin() + k);
+    replace_if_below(kIdentify.worthwhile_term / 2, fewer);
+  }
+  return terms;
+}
+
+}  // namespace
+
+bool PastMatters(const Description& plant, const FittedDynamics& dynamics,
+                 const Dataset& data) {
+  const Matrix present = TermValues(
+      plant, Join(dynamics.change.plain, dynamics.change.picked), data);
+  const Matrix signals = present.leftCols(plant.n() + plant.p());
+  const int past = LongestPast(data, signals.cols(), present.cols());
+  const Matrix residuals = Residuals(plant, dynamics, data);
+  if (past == 0 || !residuals.allFinite()) return false;
+  const auto [rows, pairs] = Arrange(data, 2 * kIdentify.search_rows, past);
+  // What is left of each output's levels, and of its contrasts.
+  const auto left = [&](const Matrix& columns, const Matrix& targets) {
+    const Regression fit(columns, Pick(targets, rows), pairs, present.cols());
+    return Eigen::ArrayXXd(Beside(fit.noise(), fit.misfit()));
+  };
+  const Matrix now = Pick(present, rows);
+  const Eigen::ArrayXXd change =
+      left(Matrix::Ones(now.rows(), 1), Changes(data)) + 1e-300;
+  const Eigen::ArrayXXd before = left(now, residuals) / change;
+  const Eigen::ArrayXXd after =
+      left(Beside(now, Lagged(data, signals, rows, 1, past)), residuals) /
+      change;
+  for (int i = 0; i < plant.n(); ++i) {
+    // A poor fit spoils the contrasts too, and noise that a seed replays
+    // doesn't.
+    const bool noise = before(i, 0) > kIdentify.significant * before(i, 1);
+    const double bar =
+        noise ? kIdentify.left_of_noise : kIdentify.left_of_misfit;
+    if ((before.row(i) > kIdentify.noticeable &&
+         after.row(i) < bar * before.row(i))
+            .any()) {
+      return true;
+    }
+  }
+  return false;
+}
+
+std::optional<Predictor> FitArx(const Description& plant,
+                                std::span<const std::string> basis,
+                                const Dataset& all, Terms terms,
+                                const Vector& floor, uint64_t seed) {
+  const Dataset latest = all.Latest(2 * kIdentify.search_rows);
+  Predictor predictor{.actuator = {FindDelay(plant, latest)}};
+  // Terms in the actions would stand in for the drive.
+  Terms of_outputs = terms;
+  std::erase_if(of_outputs,
+                [&](const Term& term) { return !IsOfOutputs(plant, term); });
+  FindDrives(plant, latest, of_outputs, predictor.actuator);
+  const Dataset data = predictor.actuator.Effective(plant, all);
+  predictor.terms =
+      SearchTerms(plant, basis, data.Latest(2 * kIdentify.search_rows),
+                  std::move(terms), seed);
+  predictor.range = TrustedRange::Around(Beside(data.outputs, data.actions));
+  const Index linear = plant.n() + plant.p();
+  const Index extra = std::ssize(predictor.terms);
+  const int past = LongestPast(data, linear + extra);
+  if (past == 0) return std::nullopt;
+  const Arx arx(plant, data, predictor.terms, past);
+
+  // The state is the row of regressors: two shift registers.
+  const Index size = arx.columns.cols();
+  const Index second = past * linear;
+  predictor.a = Matrix::Zero(size, size);
+  predictor.b = Matrix::Zero(size, linear + extra);
+  for (Index k = 0; k < size; ++k) {
+    const bool is_linear = k < second;
+    const Index place = is_linear ? k : k - second;
+    const Index width = is_linear ? linear : extra;
+    if (place >= width) {
+      predictor.a(k, k - width) = 1;
+    } else {
+      predictor.b(k, is_linear ? place : linear + place) = 1;
+    }
+  }
+  predictor.c = arx.fit.coefficients();
+  const Vector error = arx.fit.noise().cwiseMax(floor);
+  predictor.innovation = predictor.contrast = error.cwiseAbs2().asDiagonal();
+  predictor.initial = Gram(arx.columns) / arx.columns.rows();
+  const Balancing balanced = Balance(
+      predictor.initial,
+      Gramian(predictor.a,
+              Gram(error.cwiseInverse().asDiagonal() * predictor.c), past));
+  if (balanced.size() == 0) return std::nullopt;
+  return predictor.In(
+      balanced.First(std::min(balanced.size(), kIdentify.most_hidden_states)));
+}
+
+}  // namespace nlq
