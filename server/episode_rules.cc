@@ -67,9 +67,8 @@ AddedNoise::AddedNoise(const std::vector<double>& deviations) {
   }
 }
 
-void AddedNoise::AddTo(Row* states, const LaneKeys& keys,
-                       uint64_t counter) const {
-  if (sources_.empty()) return;
+void AddedNoise::Add(Row* states, const LaneKeys& keys,
+                     uint64_t counter) const {
   thread_local std::vector<Row> normals;
   normals.resize(sources_.size());
   Draw(Variate::kNormal, keys, counter, normals);
@@ -102,8 +101,7 @@ RowAdjustment::RowAdjustment(const std::vector<int>& angles,
   tape_ = Tape(graph, {results});
 }
 
-void RowAdjustment::ApplyTo(Row* rows) const {
-  if (rows_.empty()) return;
+void RowAdjustment::Adjust(Row* rows) const {
   thread_local std::vector<Row> adjusted;
   adjusted.resize(rows_.size());
   tape_.Run({rows}, {adjusted.data()});

@@ -12,9 +12,14 @@ namespace nlq {
 class AddedNoise {
  public:
   explicit AddedNoise(const std::vector<double>& deviations);
-  void AddTo(Row* states, const LaneKeys& keys, uint64_t counter) const;
+  void AddTo(Row* states, const LaneKeys& keys, uint64_t counter) const {
+    if (!sources_.empty()) Add(states, keys, counter);
+  }
 
  private:
+  // Out of line, so that a plant without noise doesn't pay for the call.
+  void Add(Row* states, const LaneKeys& keys, uint64_t counter) const;
+
   struct Source {
     int row;
     double deviation;
@@ -27,9 +32,13 @@ class RowAdjustment {
  public:
   RowAdjustment(const std::vector<int>& angles,
                 const std::vector<double>& resolution);
-  void ApplyTo(Row* rows) const;
+  void ApplyTo(Row* rows) const {
+    if (!rows_.empty()) Adjust(rows);
+  }
 
  private:
+  void Adjust(Row* rows) const;
+
   std::vector<int> rows_;
   Tape tape_;
 };

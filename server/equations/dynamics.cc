@@ -71,8 +71,14 @@ Stepper::Stepper(const Dynamics& dynamics, const PlantSpec& spec)
 
 void Stepper::Step(const Row* states, const Row* drive, const Row* exogenous,
                    Row* next) const {
+  // The commonest case, and the one whose step is short enough for this to
+  // show.
+  if (substeps_ == 1 && !timed_) {
+    parts_[0].tape.Run({states, drive, exogenous}, {next});
+    return;
+  }
   thread_local std::vector<Row> spare;
-  if (substeps_ > 1) spare.resize(n_);
+  spare.resize(n_);
   Row elapsed;
   int left = substeps_;
   for (const Part& part : parts_) {
