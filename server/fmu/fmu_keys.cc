@@ -173,7 +173,7 @@ void WarnOfFeedthrough(const ModelDescription& model, const Wiring& wiring) {
 
 // What the worker is sent besides the actions: the inputs that follow signals,
 // and the parameters that differ between episodes.
-absl::Status WireFeeds(const FmuAssignments& inputs, Nodes drawn,
+absl::Status WireFeeds(const FmuAssignments& inputs, const Nodes& drawn,
                        Vocabulary& words, const PlantSpec& spec,
                        Wiring& wiring) {
   Nodes fed;
