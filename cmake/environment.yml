@@ -10,6 +10,7 @@ dependencies:
   - gtest
   - gxx
   - libabseil
+  - libboost-headers
   - libgrpc
   - libhwy
   - libprotobuf
@@ -23,6 +24,7 @@ dependencies:
   - re2
   - sleef
   - spdlog
+  - sundials
   - sysroot_linux-64=2.34
   - tbb-devel
   - yaml
