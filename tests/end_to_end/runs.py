@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 import subprocess
 import time
 
@@ -14,6 +15,18 @@ def learn(server, out, *flags, **options):
 
 def policy(out):
     return json.loads((out / "policy.json").read_text())
+
+
+def verdict(out):
+    return policy(out)["verdict"]["status"]
+
+
+def summary(text):
+    """What learn printed, by label. The notes are joined."""
+    lines = {}
+    for label, value in re.findall(r"^(\S.*?)  +(.*)", text, re.MULTILINE):
+        lines[label] = f"{lines[label]}\n{value}" if label in lines else value
+    return lines
 
 
 def gains(line):

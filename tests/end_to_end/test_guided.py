@@ -4,7 +4,7 @@ import os
 
 import pytest
 from programs import EXAMPLES, ROOT, nlq_json
-from runs import gains, history, learn, policy
+from runs import gains, history, learn, policy, verdict
 
 
 def gap(server, name, out):
@@ -19,8 +19,12 @@ def gap(server, name, out):
 )
 def test_stops_by_itself_near_the_best_cost(serve, tmp_path, name):
     server = serve(next(EXAMPLES.rglob(f"{name}.yaml")))
-    assert "converged" in learn(server, tmp_path / "run").stdout
-    assert policy(tmp_path / "run")["plant_steps"] < 100_000
+    learn(server, tmp_path / "run")
+    assert verdict(tmp_path / "run") == "converged"
+    assert policy(tmp_path / "run")["plant_steps"] <= 30_000
+    # Every state is measured, so memory would be of no use.
+    assert policy(tmp_path / "run")["format"] == 1
+    assert "memory" not in policy(tmp_path / "run")
     assert gap(server, name, tmp_path / "run") < 1e-3
 
 
@@ -33,9 +37,9 @@ def test_the_cost_shown_is_near_the_truth_though_rare_starts_decide_it(serve, tm
     assert f"{shown['cost']:.1f} ± " in summary
 
 
-def test_noisy_sensors(serve, tmp_path):
+def test_noisy_sensors_under_a_static_gain(serve, tmp_path):
     server = serve("noisy-sensors")
-    learn(server, tmp_path / "run")
+    learn(server, tmp_path / "run", "--memory", "none")
     assert gap(server, "noisy-sensors", tmp_path / "run") < 1e-2
     assert history(tmp_path / "run")[-1]["cost"] == pytest.approx(17.2, abs=3)
 
@@ -66,7 +70,8 @@ def test_the_policy_depends_on_the_seed_alone(serve, tmp_path):
 
 
 def test_a_looser_tolerance_takes_fewer_steps(serve, tmp_path):
-    server = serve("noisy-sensors")
+    server = serve("""{A: 0.9, B: 1, Q: 1, R: 1, horizon: 30, initial_state: {box: 1},
+                       noise_std: 0.3, measurement_noise_std: 0.5}""")
     learn(server, tmp_path / "loose", "--tolerance", 0.02)
     learn(server, tmp_path / "tight", "--tolerance", 0.0003)
     assert 2 * policy(tmp_path / "loose")["plant_steps"] < policy(tmp_path / "tight")["plant_steps"]

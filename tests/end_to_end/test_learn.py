@@ -9,7 +9,7 @@ import subprocess
 import pytest
 from faulty import FaultyServer
 from programs import BIN, ROOT, nlq, nlq_json
-from runs import files, gains, history, learn, learning, policy
+from runs import files, gains, history, learn, learning, policy, verdict
 
 SHORT = ["--method", "two-point", "--iterations", 5]
 METHODS = ["guided", "lqr", "paper", "two-point"]
@@ -29,10 +29,10 @@ def write_start(folder, **content):
 
 
 def test_lqr_gives_the_riccati_gain(serve, tmp_path):
-    done = learn(serve(SCALAR), tmp_path / "run", "--method", "lqr")
+    learn(serve(SCALAR), tmp_path / "run", "--method", "lqr")
     value = (1.44 + math.sqrt(1.44**2 + 4)) / 2
     assert gains(policy(tmp_path / "run")) == pytest.approx([1.2 * value / (1 + value)], 1e-7)
-    assert "100% of" in done.stdout
+    assert verdict(tmp_path / "run") in ("works", "converged")
 
 
 def test_lqr_is_set_against_a_given_start_and_kept_even_if_worse(serve, tmp_path):
@@ -146,12 +146,12 @@ def test_ending_early_is_not_taken_for_cheap(serve, tmp_path):
     assert gains(policy(tmp_path / "run"))[0] > 0.2
 
 
-def test_a_policy_that_doesnt_settle_exits_1(serve, tmp_path):
+def test_a_policy_that_doesnt_hold_exits_1(serve, tmp_path):
     start = write_start(tmp_path, K1=[[0.1]])
     flags = ["--start", start, "--radius", 1e-3, "--step-size", 1e-12]
     done = learn(serve(SCALAR), tmp_path / "run", *SHORT, *flags, status=1)
-    assert "don't settle" in done.stderr
-    assert " 0% of" in done.stdout
+    assert "doesn't stay bounded" in done.stderr
+    assert verdict(tmp_path / "run") == "fails"
 
 
 def test_a_start_that_diverges_exits_1_on_any_budget(serve, tmp_path):
@@ -186,7 +186,7 @@ def test_reaching_a_goal_is_no_failure(tmp_path, method):
         flags = ["--iterations", 2, "--rollouts", 8] if method in ("paper", "two-point") else []
         done = learn(server, tmp_path / "run", "--method", method, *flags)
     assert "reaching its goal" in done.stdout
-    assert "100% of" in done.stdout
+    assert verdict(tmp_path / "run") in ("works", "converged")
 
 
 @pytest.mark.parametrize(

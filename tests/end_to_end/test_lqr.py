@@ -4,7 +4,7 @@ import json
 
 import pytest
 from programs import EXAMPLES, ROOT
-from runs import gains, history, learn, policy
+from runs import gains, history, learn, policy, verdict
 
 CASES = ROOT / "tests/data/riccati"
 # Gains are compared in units of each state's starting range.
@@ -33,19 +33,35 @@ def test_one_episode_at_a_time_with_no_replay(serve, tmp_path):
 
 
 @pytest.mark.parametrize("method", ["lqr", "guided"])
-@pytest.mark.parametrize("noise", ["", "noise_std: 0.1\nreplayable: false"])
-def test_an_unreachable_unstable_mode_is_named(serve, tmp_path, method, noise):
-    server = serve((CASES / "unstabilisable.yaml").read_text() + noise)
-    done = learn(server, tmp_path / "run", "--method", method, status=1)
-    said = done.stdout + done.stderr
-    assert "can't be stabilised" in said
-    assert "--start" in said
+def test_an_unreachable_unstable_mode_is_named(serve, tmp_path, method):
+    done = learn(serve(CASES / "unstabilisable.yaml"), tmp_path, "--method", method, status=1)
+    assert "can't be stabilised" in done.stderr
+    assert "--start" in done.stderr
+
+
+@pytest.mark.parametrize("method", ["lqr", "guided"])
+def test_noise_leaves_an_unreachable_mode_unproven_but_fails(serve, tmp_path, method):
+    text = (CASES / "unstabilisable.yaml").read_text() + "noise_std: 0.1\nreplayable: false"
+    done = learn(serve(text), tmp_path, "--method", method, status=1)
+    assert "can't be stabilised" not in done.stdout + done.stderr
+    assert verdict(tmp_path) == "fails"
+
+
+def misleading_cartpole():
+    """Its basis takes over the linear part of gravity, so A alone looks stable."""
+    text = (EXAMPLES / "cartpole.yaml").read_text()
+    return text.replace('"sin(theta) - theta"', '"30*sin(theta)"')
 
 
 def test_an_unstable_k_lin_is_reported_and_other_methods_start_elsewhere(serve, tmp_path):
-    text = (EXAMPLES / "cartpole.yaml").read_text()
-    server = serve(text.replace('"sin(theta) - theta"', '"30*sin(theta)"'))
+    # Without a limit the fallen pole would swing for ever, which is bounded.
+    server = serve(misleading_cartpole() + "state_limit: [null, null, 2, null]")
     done = learn(server, tmp_path / "lqr", "--method", "lqr", status=1)
     assert "K^lin is unstable" in done.stdout + done.stderr
     learn(server, tmp_path / "other", "--method", "two-point", "--iterations", 1)
     assert gains(history(tmp_path / "other")[0]) != gains(policy(tmp_path / "lqr"))
+
+
+def test_a_pole_that_falls_is_not_said_to_stay_where_it_starts(serve, tmp_path):
+    done = learn(serve(misleading_cartpole()), tmp_path, "--method", "lqr", status=None)
+    assert "theta isn't regulated: it ends about where it starts" not in done.stdout

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 from certificates import make_certificates
+from hidden import NOISY_SENSOR
 from programs import nlq
 from runs import files, gains, history, learn, policy
 from selenium import webdriver
@@ -150,6 +151,27 @@ def test_runs_are_overlaid_even_if_one_failed(serve, tmp_path, show):
     assert set(drawn(page, "#curve")) == {"a (two-point)", "b (lqr)", "c (paper)"}
     page.find_elements(By.NAME, "run")[1].click()
     assert "Riccati" in text(page, "#summary")
+
+
+def test_the_verdict_comes_first_and_stands_out_unless_the_policy_holds(serve, tmp_path, show):
+    server = serve("pendulum")
+    for status, flags in [("converged", []), ("untried", ["--max-steps", 300])]:
+        learn(server, tmp_path / status, *flags)
+        stored = policy(tmp_path / status)["verdict"]
+        page = show(tmp_path / status / "report.html")
+        assert text(page, "#summary dd") == f"{status}: {stored['reason']}"
+        assert len(texts(page, "#summary .failed")) == (status == "untried")
+
+
+def test_a_policy_with_memory_shows_its_gains_and_only_the_outputs(serve, tmp_path, show):
+    learn(serve(NOISY_SENSOR), tmp_path)
+    learned = policy(tmp_path)
+    page = show(tmp_path / "report.html")
+    assert "of memory" in text(page, "#summary")
+    assert f"K2: {learned['memory']['names'][0]}" in texts(page, "#gains tbody th")
+    shown = [float(cell) for cell in texts(page, "#gains td")]
+    assert shown[: len(gains(learned))] == pytest.approx(gains(learned), 1e-3)
+    assert texts(page, "figcaption") == ["x0", "u0"]
 
 
 def test_report_names_what_is_wrong(serve, tmp_path):

@@ -6,7 +6,7 @@ import signal
 
 import pytest
 from programs import EXAMPLES, Server
-from runs import files, gains, history, learn, learning, policy
+from runs import files, gains, history, learn, learning, policy, verdict
 
 FLAGS = ["--method", "two-point", "--seed", 7, "--rollouts", 512, "--iterations", 120]
 PLANT = EXAMPLES / "paper3.yaml"
@@ -100,7 +100,7 @@ def test_a_larger_budget_takes_a_run_to_its_end(serve, tmp_path, method, budget)
     learn(server, tmp_path, "--method", method, "--max-steps", budget, status=None)
     summary = learn(server, tmp_path, *more).stdout
     assert re.search("converged|solved|finished 200", summary)
-    assert "100% of" in summary
+    assert verdict(tmp_path) == ("converged" if method == "guided" else "works")
     assert "--max-steps" not in summary
     counts = [line["plant_steps"] for line in history(tmp_path)]
     assert counts == sorted(counts)
@@ -151,7 +151,7 @@ def test_a_damaged_or_newer_checkpoint_is_refused(serve, tmp_path, unbroken):
         (b"", "damaged"),
         (whole[:-9], "damaged"),
         (whole.replace(b"two-point", b"two-paint"), "damaged"),
-        (whole.replace(b"format\x01", b"format\x02"), "format 2"),
+        (whole.replace(b"format\x02", b"format\x03"), "format 3"),
     ]:
         (tmp_path / "checkpoint").write_bytes(content)
         assert message in learn(server, tmp_path, "--resume", status=2).stderr

@@ -10,7 +10,6 @@ import importlib
 import json
 import math
 import pathlib
-import re
 import resource
 import statistics
 import sys
@@ -30,7 +29,6 @@ class Outcome:
     needed: float  # Plant steps until an iterate was within the target.
     used: float
     gap: float
-    fit_gap: float  # Of the policy that the fitted model alone gave.
     seconds: float
 
 
@@ -43,7 +41,9 @@ class Bench:
     def _cost(self, policy: dict[str, Any]) -> float:
         """On episodes that no run has learned from. Infinite if any ends early."""
         path = self._folder / "candidate.json"
-        path.write_text(json.dumps({k: policy[k] for k in ("K1", "K2", "basis") if k in policy}))
+        path.write_text(
+            json.dumps({k: policy[k] for k in ("K1", "K2", "basis", "memory") if k in policy})
+        )
         flags = ["--episodes", EPISODES, "--seed", 77]
         found = programs.nlq_json("evaluate", self._server.address, path, *flags, status=None)
         return float(found["mean_cost"]) if found["horizon"] == EPISODES else math.inf
@@ -59,17 +59,14 @@ class Bench:
     def guided(self, seed: int) -> Outcome:
         out = self._folder / str(seed)
         before = resource.getrusage(resource.RUSAGE_CHILDREN)
-        summary = runs.learn(self._server, out, "--seed", seed).stdout
+        runs.learn(self._server, out, "--seed", seed)
         after = resource.getrusage(resource.RUSAGE_CHILDREN)
         lines = runs.history(out)
         near = (line["plant_steps"] for line in lines if self.gap(line) <= TARGET)
-        corrected = re.search(r"the\s+fit\s+alone,\s+at\s+(\d+)", summary)
-        fitted = [x for x in lines if not corrected or x["plant_steps"] <= int(corrected[1])]
         return Outcome(
             needed=next(near, math.inf),
             used=lines[-1]["plant_steps"],
             gap=self.gap(lines[-1]),
-            fit_gap=self.gap(fitted[-1]),
             seconds=after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime,
         )
 
@@ -91,7 +88,6 @@ def measure(name: str, seeds: list[int], peer: int | None) -> float:
         f"{median.used:,.0f}",
         f"{median.gap:.3%}",
         f"{max(outcome.gap for outcome in outcomes):.3%}",
-        f"{median.fit_gap:.3%}",
         f"{linear_gap:.1%}" if linear_gap < 100 else "fails",
         f"{median.seconds:.1f}",
     ]
@@ -107,8 +103,8 @@ def main() -> None:
     arguments = parser.parse_args()
     peers = json.loads((HERE / "peers.json").read_text())
     print(
-        "| plant | steps to 0.1% | best peer | ratio | steps used | gap | worst gap | fit alone "
-        "| K^lin | CPU s |\n|" + " --- |" * 10
+        "| plant | steps to 0.1% | best peer | ratio | steps used | gap | worst gap "
+        "| K^lin | CPU s |\n|" + " --- |" * 9
     )
     ratios = []
     for name in arguments.plants:

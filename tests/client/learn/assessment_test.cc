@@ -7,7 +7,8 @@
 #include "client/analyse/arrival.h"
 #include "client/learn/comparison.h"
 #include "common/random.h"
-#include "tests/client/guided/altered_plant.h"
+#include "tests/client/support/altered_plant.h"
+#include "tests/client/support/learning.h"
 #include "tests/support/plants.h"
 
 namespace nlq {
@@ -21,6 +22,8 @@ struct Outcome {
   Progress progress;
   std::optional<Assessment> assessment;
   int64_t steps = 0;
+
+  bool Holds() const { return testing::Holds(progress.verdict.value()); }
 };
 
 // Assesses a run that went from the gain `start` to the gain `best`.
@@ -32,7 +35,9 @@ Outcome AssessRun(Plant& plant, const Policy& start, const Policy& best,
                                .start = start,
                                .best = best,
                                .stop = Stop{.reason = "done"}}};
-  outcome.assessment = Must(Assess(runner, seed, outcome.progress));
+  outcome.assessment =
+      Must(Assess(runner, {.method = "two-point", .seed = seed}, nullptr,
+                  outcome.progress));
   outcome.steps = runner.steps();
   return outcome;
 }
@@ -41,12 +46,12 @@ struct Loop {
   const char* name;
   const char* next;  // Of the states a and b.
   const char* keys;
-  bool settles;
+  bool holds;
 };
 
-class SettlingTest : public ::testing::TestWithParam<Loop> {};
+class Holding : public ::testing::TestWithParam<Loop> {};
 
-TEST_P(SettlingTest, IsJudgedRightlyOnEverySeed) {
+TEST_P(Holding, IsJudgedRightlyOnEverySeed) {
   const Loop& loop = GetParam();
   const auto plant =
       MakePlant(absl::StrCat("{states: [a, b], actions: [u], Q: 1, R: 1, "
@@ -54,14 +59,13 @@ TEST_P(SettlingTest, IsJudgedRightlyOnEverySeed) {
                              loop.next, "], ", loop.keys, "}"));
   const Policy open{.gains = {0, 0}};
   for (uint64_t seed = 1; seed <= 20; ++seed) {
-    EXPECT_EQ(AssessRun(*plant, open, open, seed).progress.stop.value().success,
-              loop.settles)
+    EXPECT_EQ(AssessRun(*plant, open, open, seed).Holds(), loop.holds)
         << "seed " << seed;
   }
 }
 
 INSTANTIATE_TEST_SUITE_P(
-    Loops, SettlingTest,
+    Loops, Holding,
     ::testing::Values(
         Loop{"Fast", "0.5*a + u, 0.2*b", "horizon: 50", true},
         Loop{"OneStep", "0.9*a + u, 0.8*b", "horizon: 1", true},
@@ -87,16 +91,16 @@ INSTANTIATE_TEST_SUITE_P(
              "horizon: 50, measurement_noise_std: 0.2", false},
         Loop{"Drift", "a + 0.01 + u, 0.5*b", "horizon: 50", false},
         Loop{"Undamped", "0.8*a + 0.6*b + u, 0.8*b - 0.6*a", "horizon: 50",
-             false},
-        Loop{"Chatter", "-tanh(3*a) + u, 0.5*b", "horizon: 50", false},
+             true},
+        Loop{"Chatter", "-tanh(3*a) + u, 0.5*b", "horizon: 50", true},
         Loop{"VanDerPol", "a + 0.1*b + u, b + 0.1*((1 - a^2)*b - a)",
-             "horizon: 100", false},
-        Loop{"FallsOver", "a + 0.5*sin(a) + u, 0.5*b", "horizon: 50", false},
+             "horizon: 100", true},
+        Loop{"FallsOver", "a + 0.5*sin(a) + u, 0.5*b", "horizon: 50", true},
         Loop{"LeavesItsRange", "1.5*a + u, b", "horizon: 50, state_limit: 3",
              false}),
     [](const auto& loop) { return loop.param.name; });
 
-// So many noisy states that a fit to a few episodes finds modes by chance.
+// So many noisy states that some seem to grow by chance.
 TEST(Assessment, JudgesManyNoisyStates) {
   constexpr int kStates = 128;
   for (const auto& [first, horizon] :
@@ -110,21 +114,21 @@ TEST(Assessment, JudgesManyNoisyStates) {
                                next, "]}"));
     const Policy open{.gains = std::vector<double>(kStates)};
     const Outcome outcome = AssessRun(*plant, open, open);
-    EXPECT_EQ(outcome.assessment.value().settling.MostSettle(), first < 1);
-    EXPECT_EQ(outcome.steps, 8 * (horizon + 1));
+    EXPECT_EQ(outcome.Holds(), first < 1);
   }
 }
 
-TEST(Assessment, FindsTheOffsetBeforeTheLoopReachesIt) {
+TEST(Assessment, GivesEachOutputsFinalErrorInItsOwnUnits) {
   const auto plant = MakePlant(R"(
-{states: [a, b], actions: [u], Q: 1, R: 1, horizon: 30, setpoint: [5e5, 1],
+{states: [a, b], actions: [u], Q: 1, R: 1, horizon: 600, setpoint: [5e5, 1],
  initial_state: {box: [1e5, 1e-3]}, next: [0.98*a + 1.1e4 + u, 0.5*b + 0.5]})");
   const Policy open{.gains = {0, 0}};
-  const Settling settling =
-      AssessRun(*plant, open, open).assessment.value().settling;
-  EXPECT_EQ(settling.share(), 1);
-  EXPECT_THAT(settling.offset,
-              ::testing::ElementsAre(::testing::DoubleNear(5e4, 10), 0));
+  const std::vector<FinalError> errors =
+      AssessRun(*plant, open, open).assessment.value().extremes.final_errors;
+  ASSERT_EQ(errors.size(), 2);
+  EXPECT_NEAR(errors[0].typical, 5e4, 1);
+  EXPECT_NEAR(errors[0].worst, 5e4, 1);
+  EXPECT_LT(errors[1].worst, 1e-12);
 }
 
 constexpr char kScalar[] =
@@ -139,14 +143,48 @@ TEST(Assessment, KeepsAStartThatCostsLess) {
   EXPECT_EQ(AssessRun(*plant, poor, good).progress.best, good);
 }
 
-TEST(Assessment, PrefersSettlingToALowerCost) {
+TEST(Assessment, PrefersHoldingToALowerCost) {
   const auto plant = MakePlant(kScalar);
   const Policy stable{.gains = {0.1}};
   const Policy cheap{.gains = {0.01}};
   EXPECT_EQ(AssessRun(*plant, cheap, stable).progress.best, stable);
   const Progress kept = AssessRun(*plant, stable, cheap).progress;
   EXPECT_EQ(kept.best, stable);
-  EXPECT_THAT(kept.notes.at(0), HasSubstr("horizon is too short"));
+  EXPECT_THAT(kept.policy_notes.at(0), HasSubstr("horizon is too short"));
+}
+
+TEST(Assessment, ClaimsNoMoreThanTheMethodShowedOfThePolicyThatIsKept) {
+  const auto plant = MakePlant(kScalar);
+  const auto verdict = [&](double best, std::optional<double> gap_bound) {
+    EpisodeRunner runner(*plant);
+    Progress progress{.horizon = 20,
+                      .start = Policy{.gains = {0.1}},
+                      .best = Policy{.gains = {best}},
+                      .stop = Stop{.gap_bound = gap_bound}};
+    Must(Assess(runner, {}, nullptr, progress));
+    return std::pair(progress.verdict.value().status,
+                     progress.verdict->gap_bound.value_or(-1));
+  };
+  EXPECT_EQ(verdict(0.06, 1e-4), std::pair(Verdict::kConverged, 1e-4));
+  EXPECT_EQ(verdict(0.06, 0.02), std::pair(Verdict::kWorks, 0.02));
+  EXPECT_EQ(verdict(0.06, {}), std::pair(Verdict::kWorks, -1.0));
+  // The start is kept in place of a dearer policy, and of an unstable one.
+  EXPECT_EQ(verdict(0.2, 1e-4), std::pair(Verdict::kWorks, -1.0));
+  EXPECT_EQ(verdict(0.01, 1e-4), std::pair(Verdict::kWorks, -1.0));
+}
+
+TEST(Assessment, FindsALossThatAFewEpisodesWouldMiss) {
+  // One start in twenty lies beyond the unstable equilibrium at 0.95.
+  const auto plant = MakePlant(
+      "{next: [x0^3/0.95^2 + u0], Q: 1, R: 1, horizon: 30, initial_state: "
+      "{box: 1}}");
+  const Policy open{.gains = {0}};
+  for (uint64_t seed = 1; seed <= 20; ++seed) {
+    const Outcome outcome = AssessRun(*plant, open, open, seed);
+    EXPECT_EQ(outcome.progress.verdict.value().status, Verdict::kFails);
+    const Stability found = outcome.assessment.value().stability;
+    EXPECT_NEAR(found.LostShare(), 0.05, 4 * std::sqrt(0.05 / found.episodes));
+  }
 }
 
 TEST(Assessment, TellsAGoalFromALimit) {
@@ -157,7 +195,7 @@ TEST(Assessment, TellsAGoalFromALimit) {
                      "initial_state: {box: 1}}"),
         {.terminates = ends, .start = {6}});
     const Policy open{.gains = {0}};
-    return AssessRun(*plant, open, open).progress.stop.value().success;
+    return AssessRun(*plant, open, open).Holds();
   };
   EXPECT_TRUE(succeeds(0.8, [](auto x) { return std::abs(x[0] - 5) < 0.1; }));
   EXPECT_FALSE(succeeds(3, [](auto x) { return std::abs(x[0] - 5) > 4; }));
@@ -202,12 +240,12 @@ TEST(Forecast, IsUnbiasedThoughTheModelIsWrong) {
 
 TEST(Assessment, ShrinksToTheBudget) {
   const auto plant = MakePlant(kScalar);
-  for (const int budget : {0, 50, 100, 200}) {
+  for (const int budget : {0, 20, 100, 200}) {
     const Outcome outcome =
         AssessRun(*plant, {.gains = {0.2}}, {.gains = {0.1}}, 1, budget);
     EXPECT_LE(outcome.steps, budget);
     EXPECT_EQ(outcome.assessment.has_value(), budget >= 100);
-    EXPECT_TRUE(outcome.progress.stop.value().success);
+    EXPECT_EQ(outcome.progress.verdict.value().status, Verdict::kUntried);
   }
 }
 

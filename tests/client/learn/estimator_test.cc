@@ -5,7 +5,7 @@
 #include <array>
 #include <cmath>
 
-#include "tests/client/guided/altered_plant.h"
+#include "tests/client/support/altered_plant.h"
 #include "tests/support/plants.h"
 
 namespace nlq {

@@ -5,7 +5,7 @@
 
 #include "client/diagnose/bounds.h"
 #include "client/learn/linear_start.h"
-#include "client/synthesise/riccati.h"
+#include "client/math/gramian.h"
 #include "tests/client/theory/known_plant.h"
 #include "tests/support/plants.h"
 
@@ -17,8 +17,8 @@ class Lemmas : public ::testing::Test {
   // Equation (12).
   Matrix P() const {
     const Matrix k1 = k_.leftCols(2);
-    return SolveLyapunov(known_.Linear(k_),
-                         known_.q + k1.transpose() * known_.r * k1);
+    return Gramian(known_.Linear(k_),
+                   known_.q + k1.transpose() * known_.r * k1);
   }
 
   // Equation (13).
@@ -62,8 +62,8 @@ TEST_F(Lemmas, TheLearnerStartsFromEquation8WhereEVanishes) {
   const Matrix k = FromRows(Must(FindLinearStart(runner, {})).k_lin.gains, 4);
   EXPECT_LT((k - known_.KLin()).norm(), 1e-7);
   const Matrix k1 = k.leftCols(2);
-  const Matrix p = SolveLyapunov(known_.Linear(k),
-                                 known_.q + k1.transpose() * known_.r * k1);
+  const Matrix p =
+      Gramian(known_.Linear(k), known_.q + k1.transpose() * known_.r * k1);
   EXPECT_LT((known_.r * k - known_.b.transpose() * p * Loop(k)).norm(), 1e-7);
 }
 

@@ -1,19 +1,11 @@
-#include "tests/client/guided/altered_plant.h"
+#include "tests/client/support/altered_plant.h"
 
 #include <absl/strings/match.h>
-#include <absl/strings/str_join.h>
 #include <absl/strings/str_replace.h>
 
 #include <algorithm>
-#include <cmath>
-#include <nlohmann/json.hpp>
-#include <numeric>
 
-#include "client/learn/assessment.h"
-#include "client/learn/comparison.h"
-#include "client/learn/guided.h"
 #include "common/files.h"
-#include "common/random.h"
 #include "tests/support/plants.h"
 
 namespace nlq::testing {
@@ -123,78 +115,10 @@ std::string ExampleText(const std::string& name) {
       ReadFile(SourcePath("examples/plants/" + name + ".yaml"), 1 << 20));
 }
 
-std::string Learned::notes() const {
-  return absl::StrJoin(progress.notes, "\n");
-}
-
-Learned LearnGuided(Plant& plant, const LearnOptions& options, bool reload) {
-  EpisodeRunner runner(plant,
-                       options.max_steps.value_or(EpisodeRunner::kNoBudget));
-  std::unique_ptr<Method> method = MakeGuidedMethod(options);
-  Learned learned;
-  Progress& progress = learned.progress;
-  for (; !progress.stop && learned.status.ok(); ++progress.iteration) {
-    learned.status = method->Advance(runner, progress);
-    if (progress.best && !absl::StrContains(learned.notes(), "fit alone")) {
-      learned.fit_alone = *progress.best;
-    }
-    if (!reload) continue;
-    const std::vector<uint8_t> saved = nlohmann::json::to_cbor(method->Save());
-    method = MakeGuidedMethod(options);
-    method->Load(nlohmann::json::from_cbor(saved));
-  }
-  if (learned.status.ok()) Must(Assess(runner, options.seed, progress));
-  learned.steps = runner.steps();
-  return learned;
-}
-
 std::string Replaced(const std::string& text, const char* from,
                      const char* to) {
   EXPECT_TRUE(absl::StrContains(text, from)) << from;
   return absl::StrReplaceAll(text, {{from, to}});
-}
-
-Learned Succeeds(Plant& plant, const LearnOptions& options) {
-  Learned learned = LearnGuided(plant, options);
-  EXPECT_EQ(Message(learned.status), "");
-  EXPECT_TRUE(learned.progress.stop.value().success)
-      << learned.progress.stop->reason;
-  return learned;
-}
-
-double MeanCost(Plant& plant, const Policy& policy, int horizon, int episodes) {
-  EpisodeRunner runner(plant);
-  const RolloutResult result =
-      Must(RunPolicy(runner, policy, EpisodeSeeds(77, 0, episodes), horizon));
-  return CountEndedEarly(result) > 0
-             ? INFINITY
-             : std::reduce(result.costs.begin(), result.costs.end()) / episodes;
-}
-
-double GapToSearch(Plant& plant, const Learned& learned, double constant,
-                   int episodes) {
-  const int horizon = learned.progress.horizon;
-  const auto cost = [&](const Policy& policy) {
-    return MeanCost(plant, policy, horizon, episodes) - constant * horizon;
-  };
-  Policy best = learned.policy();
-  const double first = cost(best);
-  double least = first;
-  for (const double step : {0.08, 0.04, 0.02}) {
-    for (size_t k = 0; k < best.gains.size(); ++k) {
-      for (const double factor : {1 + step, 1 - step}) {
-        Policy trial = best;
-        for (int tries = 0; tries < 8; ++tries) {
-          trial.gains[k] *= factor;
-          const double found = cost(trial);
-          if (!(found < least)) break;
-          least = found;
-          best = trial;
-        }
-      }
-    }
-  }
-  return first / least - 1;
 }
 
 }  // namespace nlq::testing

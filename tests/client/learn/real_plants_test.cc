@@ -5,29 +5,32 @@
 
 #include "client/learn/comparison.h"
 #include "client/math/matrix.h"
+#include "client/policy_file.h"
 #include "common/random.h"
-#include "tests/client/guided/altered_plant.h"
+#include "tests/client/support/altered_plant.h"
+#include "tests/client/support/optima.h"
 #include "tests/support/plants.h"
 
 namespace nlq::testing {
 namespace {
 
-using ::testing::ElementsAre;
+using ::testing::Contains;
 using ::testing::HasSubstr;
-using ::testing::IsEmpty;
+using ::testing::Not;
 
-// Also leaves both gaps in the report of --gtest_output, for docs/method.md.
-void ExpectOnlyTheCorrectionGetsThere(Plant& plant, const Learned& learned) {
-  const auto cost = [&](const Policy& policy) {
-    return MeanCost(plant, policy, learned.progress.horizon, 1024);
-  };
-  const double gap = GapToSearch(plant, learned);
-  const double uncorrected =
-      (1 + gap) * cost(learned.fit_alone) / cost(learned.policy()) - 1;
-  EXPECT_LT(gap, 1e-3);
-  EXPECT_GT(uncorrected, 5e-3);
-  ::testing::Test::RecordProperty(
-      "gaps", absl::StrCat(uncorrected, " then ", gap, " in ", learned.steps));
+NLQ_ON_EACH_INSTRUCTION_SET(GuidedCost);
+NLQ_ON_EACH_INSTRUCTION_SET(GuidedEndings);
+NLQ_ON_EACH_INSTRUCTION_SET(GuidedHorizon);
+NLQ_ON_EACH_INSTRUCTION_SET(GuidedBasis);
+NLQ_ON_EACH_INSTRUCTION_SET(GuidedScales);
+NLQ_ON_EACH_INSTRUCTION_SET(GuidedStarts);
+
+const Policy kOpenLoop{.gains = {0, 0}};
+
+Rival BestKnown(Plant& plant, const std::string& name) {
+  return {&plant, Must(ReadPolicyFor(
+                      SourcePath("tests/bench/steps/best/" + name + ".json"),
+                      plant.description()))};
 }
 
 int EndedEarly(Plant& plant, const Policy& policy, int horizon) {
@@ -36,27 +39,29 @@ int EndedEarly(Plant& plant, const Policy& policy, int horizon) {
       Must(RunPolicy(runner, policy, EpisodeSeeds(5, 0, 2000), horizon)));
 }
 
-TEST(GuidedCost, CrossTermsAndAConstant) {
+TEST_P(GuidedCost, CrossTermsAndAConstant) {
   const auto plant = Alter(kCart, {.cost = [](Values x, Values u) {
                              return 50 + std::pow(x[0] + 0.5 * x[1], 2) +
                                     0.1 * std::pow(u[0] - x[0], 2);
                            }});
   const Learned learned = Succeeds(*plant);
   EXPECT_NEAR(learned.progress.cost_constant, 50 * 40, 1e-3);
-  EXPECT_LT(GapToSearch(*plant, learned, 50), 1e-3);
+  EXPECT_TRUE(IsNear(SearchGains(*plant, {kOpenLoop}), *plant, learned,
+                     kTolerance, 50));
 }
 
-TEST(GuidedCost, NotQuadratic) {
+TEST_P(GuidedCost, NotQuadratic) {
   const auto plant = Alter(kCart, {.cost = [](Values x, Values u) {
                              return std::log(std::cosh(5 * x[0])) +
                                     std::pow(x[1], 4) + 0.2 * std::abs(u[0]) -
                                     3;
                            }});
-  EXPECT_LT(GapToSearch(*plant, Succeeds(*plant), -3), 2e-3);
+  EXPECT_TRUE(IsNear(SearchGains(*plant, {kOpenLoop}), *plant, Succeeds(*plant),
+                     2 * kTolerance, -3));
 }
 
 // The cheapest policy would overshoot the speed limit, and so stop the costs.
-TEST(GuidedEndings, LeavingAPublishedLimitIsNotCheap) {
+TEST_P(GuidedEndings, LeavingAPublishedLimitIsNotCheap) {
   const auto plant = MakePlant(Replaced(kCart, "Q: 1", "Q: [30, 0.1]") +
                                "state_limit: [5, 1.5]");
   const Learned learned = Succeeds(*plant);
@@ -64,17 +69,17 @@ TEST(GuidedEndings, LeavingAPublishedLimitIsNotCheap) {
   EXPECT_LE(EndedEarly(*plant, learned.policy(), 40), 4);
 }
 
-TEST(GuidedEndings, NorIsAnUnpublishedOne) {
+TEST_P(GuidedEndings, NorIsAnUnpublishedOne) {
   const auto plant =
       Alter(Replaced(kCart, "Q: 1", "Q: [30, 0.1]"),
             {.terminates = [](Values x) { return std::abs(x[1]) > 1.5; }});
   EXPECT_LE(EndedEarly(*plant, Succeeds(*plant).policy(), 40), 10);
 }
 
-TEST(GuidedHorizon, TooShortAOneStillGivesAPolicyThatSettles) {
+TEST_P(GuidedHorizon, TooShortAOneStillGivesAPolicyThatHolds) {
   const auto plant = MakePlant(
       Replaced(ExampleText("laplacian"), "horizon: 300", "horizon: 20"));
-  const Learned learned = Succeeds(*plant);
+  const Learned learned = Succeeds(*plant, StaticLinear());
   EXPECT_THAT(learned.notes(), HasSubstr("the horizon is too short"));
   const Matrix a{{1.01, 0.01, 0}, {0.01, 1.01, 0.01}, {0, 0.01, 1.01}};
   EXPECT_LT(SpectralRadius(a - FromRows(learned.policy().gains, 3)), 0.999);
@@ -82,7 +87,7 @@ TEST(GuidedHorizon, TooShortAOneStillGivesAPolicyThatSettles) {
             0.9 * MeanCost(*plant, learned.progress.start.value(), 20, 2000));
 }
 
-TEST(GuidedHorizon, IsChosenFromHowFastTheLoopSettles) {
+TEST_P(GuidedHorizon, IsChosenFromHowFastTheLoopSettles) {
   const auto fast = Alter(kCart, {.publishes_horizon = false});
   const auto slow = Alter(Replaced(kCart, "dt: 0.15", "dt: 0.03"),
                           {.publishes_horizon = false});
@@ -94,100 +99,27 @@ TEST(GuidedHorizon, IsChosenFromHowFastTheLoopSettles) {
             1.001 * MeanCost(*fast, learned.policy(), horizon, 64));
 }
 
-TEST(GuidedHorizon, YieldsToThePlantsTimeLimit) {
+TEST_P(GuidedHorizon, YieldsToThePlantsTimeLimit) {
   const auto plant = Alter(kCart, {.time_limit = 30});
   const Learned learned = Succeeds(*plant);
   EXPECT_EQ(learned.progress.horizon, 30);
-  EXPECT_LT(GapToSearch(*plant, learned), 1e-3);
+  EXPECT_TRUE(IsNear(SearchGains(*plant, {.from = kOpenLoop, .horizon = 30}),
+                     *plant, learned));
 }
 
-TEST(GuidedSensors, NoiseThatNoSeedReplays) {
-  const std::string text = ExampleText("noisy-sensors");
-  const auto judge = MakePlant(text);
-  const Learned learned = Succeeds(*MakePlant(text + "replayable: false"));
-  EXPECT_LT(GapToSearch(*judge, learned), 5e-3);
-}
-
-TEST(GuidedMemory, ADelayWorksAndIsNamed) {
-  const auto plant = Alter(R"(
-states: [x, v, pending]
-actions: [u]
-horizon: 50
-initial_state: {box: [1, 1, 0]}
-Q: [1, 0.1, 0]
-R: 0.1
-A: [[1, 0.1, 0], [0.3, 0.95, 0.1], [0, 0, 0]]
-B: [0, 0, 1]
-)",
-                           {.hidden_states = 1});
-  const Learned learned = Succeeds(*plant);
-  EXPECT_THAT(learned.notes(), HasSubstr("delayed by a step"));
-  EXPECT_LT(GapToSearch(*plant, learned), 1e-3);
-}
-
-TEST(GuidedMemory, AnActuatorsLagWorksAndIsNamed) {
-  const std::string room = R"(
-states: [warmth, radiator]
-actions: [u]
-horizon: 80
-initial_state: {box: [3, 0]}
-Q: [1, 0]
-R: 0.05
-next: [0.99*warmth + 0.1*radiator, 0.85*radiator + 0.15*u]
-)";
-  const std::string pole = R"(
-states: [x, v, force]
-actions: [u]
-horizon: 80
-initial_state: {box: [0.5, 0.5, 0]}
-Q: [1, 0.1, 0]
-R: 0.05
-action_limit: 10
-next: [x + 0.05*v, v + 0.05*(4*sin(x) + 0.75*force + 0.25*u), 0.75*force + 0.25*u]
-)";
-  for (const std::string& text : {room, pole}) {
-    for (const char* replay : {"replayable: true", "replayable: false"}) {
-      const auto plant = Alter(text + replay, {.hidden_states = 1});
-      const Learned learned = Succeeds(*plant);
-      EXPECT_THAT(learned.notes(), HasSubstr("isn't measured"));
-      EXPECT_LT(
-          GapToSearch(*Alter(text, {.hidden_states = 1}), learned, 0, 256),
-          1e-3)
-          << text << replay;
-    }
-  }
-}
-
-// No model on offer fits this plant, whose load swings unseen, so only its own
-// slopes can lead to the best gains.
-TEST(GuidedMemory, AnUnmeasuredStateIsNamedAndDoesNotChangeTheEnd) {
-  const auto plant = Alter(R"(
-states: [x, v, load]
-actions: [u]
-horizon: 40
-initial_state: {box: [1, 1, 0]}
-Q: [1, 0.1, 0]
-R: 0.1
-next: [x + 0.15*v, v + 0.15*(u + load), 0.8*load + 0.6*x]
-)",
-                           {.hidden_states = 1});
-  const Learned learned = Succeeds(*plant);
-  EXPECT_THAT(learned.notes(), HasSubstr("isn't measured"));
-  ExpectOnlyTheCorrectionGetsThere(*plant, learned);
-}
-
-TEST(GuidedBasis, AnOffsetIsAddedOnlyIfTheDataShowOne) {
+TEST_P(GuidedBasis, AnOffsetIsAddedOnlyIfTheDataShowOne) {
   EXPECT_THAT(Succeeds(*MakePlant(kCart + "noise_std: 0.02")).policy().basis,
-              IsEmpty());
+              Not(Contains("1")));
   const auto plant = MakePlant(Replaced(kCart, "u - 0.2", "u - 0.3 - 0.2") +
                                "noise_std: 0.02");
   const Learned learned = Succeeds(*plant);
-  EXPECT_THAT(learned.policy().basis, ElementsAre("1"));
+  EXPECT_THAT(learned.policy().basis, Contains("1"));
   EXPECT_THAT(learned.notes(), HasSubstr("offset"));
-  EXPECT_LT(GapToSearch(*plant, learned), 1e-3);
+  EXPECT_TRUE(
+      IsNear(SearchGains(*plant, {{{"1"}, {0, 0, 0}}}), *plant, learned));
 }
 
-TEST(GuidedBasis, RedundantAndUselessTermsDoNoHarm) {
+TEST_P(GuidedBasis, RedundantAndUselessTermsDoNoHarm) {
   const auto plant = ExamplePlant("pendulum");
   const auto cost = [&](const LearnOptions& options) {
     return MeanCost(*plant, Succeeds(*plant, options).policy(), 100, 2000);
@@ -197,7 +129,7 @@ TEST(GuidedBasis, RedundantAndUselessTermsDoNoHarm) {
             1.001 * cost({}));
 }
 
-TEST(GuidedBasis, AutoRecoversMostOfWhatTheGivenOneGains) {
+TEST_P(GuidedBasis, AutoRecoversMostOfWhatTheGivenOneGains) {
   const auto plant = ExamplePlant("pendulum");
   const auto cost = [&](const Learned& learned) {
     return MeanCost(*plant, learned.policy(), 100, 4000);
@@ -210,13 +142,13 @@ TEST(GuidedBasis, AutoRecoversMostOfWhatTheGivenOneGains) {
               HasSubstr("chose: " + chosen.policy().basis.at(0)));
 }
 
-TEST(GuidedSettling, HuntingAboutADeadZoneIsNoFailure) {
+TEST_P(GuidedCost, HuntingAboutADeadZoneIsNoFailure) {
   const auto plant = MakePlant(ExampleText("textbook/servo"));
   const Learned learned = Succeeds(*plant);
-  EXPECT_LT(GapToSearch(*plant, learned), 1e-3);
+  EXPECT_TRUE(IsNear(BestKnown(*plant, "servo"), *plant, learned));
 }
 
-TEST(GuidedScales, ActionsOfAnySize) {
+TEST_P(GuidedScales, ActionsOfAnySize) {
   const double best = MeanCost(*MakePlant(kCart),
                                Succeeds(*MakePlant(kCart)).policy(), 40, 1000);
   for (const auto& [gain, weight] : {std::pair("1e7*u - 0.2", "R: 1.0e+13"),
@@ -228,20 +160,24 @@ TEST(GuidedScales, ActionsOfAnySize) {
   }
 }
 
-TEST(GuidedStarts, OnlyOneAndNoNoise) {
+TEST_P(GuidedStarts, OnlyOneAndNoNoise) {
   for (const char* replay : {"replayable: true", "replayable: false"}) {
     const auto plant =
         Alter(ExampleText("cartpole") + replay, {.start = {0, 0, 0.3, 0}});
     const Learned learned = Succeeds(*plant);
-    EXPECT_LT(learned.steps, 100'000);
-    EXPECT_LT(GapToSearch(*plant, learned, 0, 1), 1e-3);
+    EXPECT_LT(learned.steps, 30'000);
+    const Policy from = BestKnown(*plant, "cartpole").policy;
+    EXPECT_TRUE(IsNear(
+        SearchGains(*plant, {.from = from, .episodes = 1}), *plant, learned,
+        plant->description().replayable ? kTolerance : kAimOnARig));
   }
 }
 
-TEST(GuidedStarts, AllAtTheSetpointWithOnlyNoiseToMoveThem) {
+TEST_P(GuidedStarts, AllAtTheSetpointWithOnlyNoiseToMoveThem) {
   const auto plant = MakePlant(Replaced(kCart, "{box: 1}", "{box: 0}") +
                                "noise_std: [0, 0.1]");
-  EXPECT_LT(GapToSearch(*plant, Succeeds(*plant), 0, 4096), 1e-3);
+  EXPECT_TRUE(IsNear(SearchGains(*plant, {.from = kOpenLoop, .episodes = 2048}),
+                     *plant, Succeeds(*plant)));
 }
 
 }  // namespace

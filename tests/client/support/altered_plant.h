@@ -1,4 +1,4 @@
-// Plants that do what a plant file can't express, and a way to learn them.
+// Plants that do what a plant file can't express.
 #pragma once
 
 #include <functional>
@@ -7,8 +7,6 @@
 #include <string>
 #include <vector>
 
-#include "client/learn/method.h"
-#include "client/learn/options.h"
 #include "common/plant.h"
 
 namespace nlq::testing {
@@ -48,31 +46,5 @@ std::string ExampleText(const std::string& name);
 
 // Expects `from` to be there.
 std::string Replaced(const std::string& text, const char* from, const char* to);
-
-struct Learned {
-  absl::Status status;
-  Progress progress;
-  int64_t steps = 0;
-  Policy fit_alone;  // The best before the plant's slopes corrected it.
-
-  const Policy& policy() const { return progress.best.value(); }
-  std::string notes() const;
-};
-
-// Runs the guided method and the closing assessment. With `reload`, each
-// iteration is made by a new method from the last one's saved state.
-Learned LearnGuided(Plant& plant, const LearnOptions& options = {},
-                    bool reload = false);
-
-// The same, and expects the run to succeed.
-Learned Succeeds(Plant& plant, const LearnOptions& options = {});
-
-// Over fixed episodes. Infinite if any ends early.
-double MeanCost(Plant& plant, const Policy& policy, int horizon, int episodes);
-
-// The share of its cost above `constant` that a direct search on the plant
-// takes off the learned policy.
-double GapToSearch(Plant& plant, const Learned& learned, double constant = 0,
-                   int episodes = 1024);
 
 }  // namespace nlq::testing

@@ -4,13 +4,17 @@
 #include <atomic>
 #include <cmath>
 
-#include "tests/client/guided/altered_plant.h"
+#include "tests/client/support/altered_plant.h"
+#include "tests/client/support/optima.h"
 #include "tests/support/plants.h"
 
 namespace nlq::testing {
 namespace {
 
-using ::testing::HasSubstr;
+NLQ_ON_EACH_INSTRUCTION_SET(GuidedHardware);
+
+// A rig is given about 5,000 steps.
+constexpr int kMostSteps = 6000;
 
 // Gymnasium's Pendulum-v1, but for the start.
 const std::string kGymPendulum = R"yaml(
@@ -31,30 +35,47 @@ double GymCost(Values x, Values u) {
   return x[0] * x[0] + 0.1 * x[1] * x[1] + 0.001 * std::min(u[0] * u[0], 4.0);
 }
 
-TEST(GuidedHardware, HoldsAPendulumUpright) {
+TEST_P(GuidedHardware, HoldsAPendulumUpright) {
   const std::string text = kGymPendulum + "initial_state: {box: 0.3}";
   const Learned learned =
       Succeeds(*Alter(text, {.cost = GymCost, .float32 = true}));
-  EXPECT_LT(learned.steps, 50'000);
+  EXPECT_LT(learned.steps, kMostSteps);
   const auto judge =
       Alter(Replaced(text, "replayable: false\nmax_episodes: 1\n", ""),
             {.cost = GymCost});
-  EXPECT_LT(GapToSearch(*judge, learned), 1e-3);
+  const Policy lqr = LqrPolicy(Matrix{{1.0375, 0.05}, {0.75, 1}},
+                               Vector{{0.0075, 0.15}}, Vector{{1, 0.1}}, 0.001);
+  EXPECT_TRUE(IsNear(SearchGains(*judge, {.from = lqr, .episodes = 64}), *judge,
+                     learned, kAimOnARig));
 }
 
-TEST(GuidedHardware, SaysThatASwingUpDoesNotSettle) {
+TEST_P(GuidedHardware, ClaimsNoOptimumOfASwingUp) {
   const auto plant =
       Alter(kGymPendulum + "initial_state: {box: [3.14159, 1]}",
             {.cost = GymCost, .time_limit = 200, .float32 = true});
-  const Learned learned = LearnGuided(*plant);
+  const Learned learned = Learn(*plant);
   ASSERT_EQ(Message(learned.status), "");
-  EXPECT_FALSE(learned.progress.stop.value().success);
-  EXPECT_THAT(learned.progress.stop.value().reason,
-              HasSubstr("most episodes don't settle"));
-  EXPECT_LT(learned.steps, 200'000);
+  EXPECT_NE(learned.verdict().status, Verdict::kConverged);
+  EXPECT_LT(learned.steps, kMostSteps);
 }
 
-TEST(GuidedHardware, WithAStartTheRigNeverRunsOpenLoop) {
+TEST_P(GuidedHardware, ANoisyRigGetsFewEpisodesUnlessTheToleranceAsksForMore) {
+  const std::string text = ExampleText("noisy-sensors");
+  const auto rig = MakePlant(text + "replayable: false");
+  const Learned learned = Succeeds(*rig, StaticLinear());
+  EXPECT_LT(learned.steps, kMostSteps);
+  const auto judge = MakePlant(text);
+  const Policy lqr = LqrPolicy(Matrix{{1.0015, 0.01}, {0.3, 1.0015}},
+                               Vector{{5e-5, 0.01}}, Vector{{10, 0.1}}, 0.01);
+  EXPECT_TRUE(
+      IsNear(SearchGains(*judge, {.from = lqr}), *judge, learned, kAimOnARig));
+
+  LearnOptions finer = StaticLinear();
+  finer.tolerance /= 3;
+  EXPECT_GT(Succeeds(*rig, finer).steps, 2 * learned.steps);
+}
+
+TEST_P(GuidedHardware, WithAStartTheRigNeverRunsOpenLoop) {
   std::atomic<int> falls = 0;
   std::atomic<int> unopposed = 0;
   const auto plant = Alter(R"(
@@ -77,7 +98,7 @@ B: [[1]]
   EXPECT_NEAR(learned.policy().gains[0], 2.7033, 0.01);
 }
 
-TEST(GuidedExploration, KeepsToTheLimitsAndNearTheStarts) {
+TEST_P(GuidedHardware, KeepsToTheLimitsAndNearTheStarts) {
   std::atomic<int> outside = 0;
   const auto plant = Alter(
       Replaced(kCart, "R: 0.1", "R: 100") + "action_limit: {min: -1, max: 0.8}",
