@@ -15,7 +15,14 @@ foreach(part common server client)
   target_link_libraries(${part}_test
     PRIVATE nlq_test_support nlq_client PkgConfig::highway TBB::tbb
             GTest::gmock_main)
-  add_test(NAME ${part} COMMAND ${part}_test)
+endforeach()
+add_test(NAME common COMMAND common_test)
+add_test(NAME server COMMAND server_test)
+# The learner's tests take most of the time, so they are shared between cores.
+foreach(shard RANGE 3)
+  add_test(NAME client_${shard} COMMAND client_test)
+  set_tests_properties(client_${shard} PROPERTIES
+    ENVIRONMENT "GTEST_TOTAL_SHARDS=4;GTEST_SHARD_INDEX=${shard}")
 endforeach()
 
 find_package(benchmark QUIET)

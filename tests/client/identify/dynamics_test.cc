@@ -17,10 +17,11 @@ TEST_P(Dynamics, FindsTheTermsOfALawInContinuousTime) {
 {states: [x, v], actions: [u], Q: 1, R: 1, horizon: 50, initial_state: {box: 2},
  noise_std: 0.01, dt: 0.1, derivatives: [v, u - x^3 - v*abs(v)]})");
   const Dataset data = Bursts(*plant, 600, 8, Seed());
-  const FittedDynamics first =
-      FitDynamics(plant->description(), {}, data, {}, 1);
-  const FittedDynamics dynamics =
-      FitDynamics(plant->description(), {}, data, first, 2);
+  // Each round of a run goes on with the search, and a run has at least three.
+  FittedDynamics dynamics = FitDynamics(plant->description(), {}, data, {}, 0);
+  for (uint64_t round = 1; round <= 3; ++round) {
+    dynamics = FitDynamics(plant->description(), {}, data, dynamics, round);
+  }
   EXPECT_TRUE(dynamics.continuous);
   EXPECT_THAT(dynamics.change.picked,
               ElementsAre(Term{"abs(v)", "v"}, Term{"x", "x", "x"}));

@@ -32,6 +32,7 @@ TEST_P(BestPolicy, IsTheUsersStartUntilFreshDataBearTheFitOut) {
 }
 
 TEST_P(BestPolicy, IsTheUsersStartIfTheBudgetCantCheckAnother) {
+  if (SkipsSlowTests()) GTEST_SKIP();
   const auto plant =
       MakePlant(ExampleText("pendulum") +
                 "replayable: false\nmeasurement_noise_std: 0.05");

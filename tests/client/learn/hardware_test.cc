@@ -36,6 +36,7 @@ double GymCost(Values x, Values u) {
 }
 
 TEST_P(GuidedHardware, HoldsAPendulumUpright) {
+  if (SkipsSlowTests()) GTEST_SKIP();
   const std::string text = kGymPendulum + "initial_state: {box: 0.3}";
   const Learned learned =
       Succeeds(*Alter(text, {.cost = GymCost, .float32 = true}));
@@ -50,6 +51,7 @@ TEST_P(GuidedHardware, HoldsAPendulumUpright) {
 }
 
 TEST_P(GuidedHardware, ClaimsNoOptimumOfASwingUp) {
+  if (SkipsSlowTests()) GTEST_SKIP();
   const auto plant =
       Alter(kGymPendulum + "initial_state: {box: [3.14159, 1]}",
             {.cost = GymCost, .time_limit = 200, .float32 = true});
@@ -60,6 +62,7 @@ TEST_P(GuidedHardware, ClaimsNoOptimumOfASwingUp) {
 }
 
 TEST_P(GuidedHardware, ANoisyRigGetsFewEpisodesUnlessTheToleranceAsksForMore) {
+  if (SkipsSlowTests()) GTEST_SKIP();
   const std::string text = ExampleText("noisy-sensors");
   const auto rig = MakePlant(text + "replayable: false");
   const Learned learned = Succeeds(*rig, StaticLinear());

@@ -32,7 +32,7 @@ B: [0, 0, 1]
   EXPECT_TRUE(IsNear({MakePlant(text).get(), lqr}, *plant, learned));
 }
 
-TEST_P(GuidedMemory, AnActuatorsLagWorksAndIsNamed) {
+TEST_P(GuidedMemory, AnActuatorsLagIsMadeUpFor) {
   const std::string room = R"(
 states: [warmth, radiator]
 actions: [u]
@@ -66,7 +66,7 @@ next: [x + 0.05*v, v + 0.05*(4*sin(x) + 0.75*force + 0.25*u), 0.75*force + 0.25*
     const auto simulator = Alter(text, {.hidden_states = 1});
     const auto rig = Alter(text + "replayable: false", {.hidden_states = 1});
     const Learned learned = Succeeds(*simulator);
-    EXPECT_THAT(learned.notes(), HasSubstr("hidden state"));
+    EXPECT_THAT(learned.notes(), HasSubstr("of memory"));
     EXPECT_TRUE(IsNear(optimum, *simulator, learned));
     EXPECT_TRUE(IsNear(optimum, *simulator, Succeeds(*rig), kAimOnARig));
   }

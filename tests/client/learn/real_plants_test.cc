@@ -62,6 +62,7 @@ TEST_P(GuidedCost, NotQuadratic) {
 
 // The cheapest policy would overshoot the speed limit, and so stop the costs.
 TEST_P(GuidedEndings, LeavingAPublishedLimitIsNotCheap) {
+  if (SkipsSlowTests()) GTEST_SKIP();
   const auto plant = MakePlant(Replaced(kCart, "Q: 1", "Q: [30, 0.1]") +
                                "state_limit: [5, 1.5]");
   const Learned learned = Succeeds(*plant);
@@ -70,6 +71,7 @@ TEST_P(GuidedEndings, LeavingAPublishedLimitIsNotCheap) {
 }
 
 TEST_P(GuidedEndings, NorIsAnUnpublishedOne) {
+  if (SkipsSlowTests()) GTEST_SKIP();
   const auto plant =
       Alter(Replaced(kCart, "Q: 1", "Q: [30, 0.1]"),
             {.terminates = [](Values x) { return std::abs(x[1]) > 1.5; }});
@@ -130,6 +132,7 @@ TEST_P(GuidedBasis, RedundantAndUselessTermsDoNoHarm) {
 }
 
 TEST_P(GuidedBasis, AutoRecoversMostOfWhatTheGivenOneGains) {
+  if (SkipsSlowTests()) GTEST_SKIP();
   const auto plant = ExamplePlant("pendulum");
   const auto cost = [&](const Learned& learned) {
     return MeanCost(*plant, learned.policy(), 100, 4000);
@@ -143,6 +146,7 @@ TEST_P(GuidedBasis, AutoRecoversMostOfWhatTheGivenOneGains) {
 }
 
 TEST_P(GuidedCost, HuntingAboutADeadZoneIsNoFailure) {
+  if (SkipsSlowTests()) GTEST_SKIP();
   const auto plant = MakePlant(ExampleText("textbook/servo"));
   const Learned learned = Succeeds(*plant);
   EXPECT_TRUE(IsNear(BestKnown(*plant, "servo"), *plant, learned));
@@ -161,6 +165,7 @@ TEST_P(GuidedScales, ActionsOfAnySize) {
 }
 
 TEST_P(GuidedStarts, OnlyOneAndNoNoise) {
+  if (SkipsSlowTests()) GTEST_SKIP();
   for (const char* replay : {"replayable: true", "replayable: false"}) {
     const auto plant =
         Alter(ExampleText("cartpole") + replay, {.start = {0, 0, 0.3, 0}});

@@ -31,10 +31,11 @@ LearnOptions StaticLinear() {
 }
 
 std::vector<int> EachInstructionSet::Supported() {
+  // The first call comes before any test has narrowed the choice.
+  static const int64_t available = hwy::SupportedTargets();
   std::vector<int> supported = {0};
   for (int i = 1; i < std::ssize(kTargets); ++i) {
-    if (kTargets[i] != kTargets[0] &&
-        (hwy::SupportedTargets() & kTargets[i]) != 0) {
+    if (kTargets[i] != kTargets[0] && (available & kTargets[i]) != 0) {
       supported.push_back(i);
     }
   }
@@ -54,6 +55,11 @@ void EachInstructionSet::TearDown() { hwy::SetSupportedTargetsForTest(0); }
 
 uint64_t EachInstructionSet::Seed() {
   return 1 + GetParam() + std::size(kTargets) * GTEST_FLAG_GET(random_seed);
+}
+
+bool EachInstructionSet::SkipsSlowTests() {
+  return GetParam() != Supported().back() &&
+         !GTEST_FLAG_GET(also_run_disabled_tests);
 }
 
 Learned EachInstructionSet::Learn(Plant& plant, LearnOptions options,

@@ -46,6 +46,10 @@ class EachInstructionSet : public ::testing::TestWithParam<int> {
 
   static uint64_t Seed();
 
+  // Tests that take seconds run on the widest instruction set alone, unless
+  // --gtest_also_run_disabled_tests is given.
+  static bool SkipsSlowTests();
+
   // The method and the closing assessment, on Seed(). With `reload`, each
   // iteration is made by a new method from the last one's saved state.
   static Learned Learn(Plant& plant, LearnOptions options = {},
