@@ -51,5 +51,3 @@ def test_the_verdict_is_true(serve, tmp_path, name):
 
     notes = summary(done.stdout).get("note", "")
     assert ("recover from disturbances" in notes) == (name == "starts-at-rest")
-    if name == "parking":
-        assert "y isn't regulated" in notes

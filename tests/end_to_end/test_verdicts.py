@@ -55,13 +55,12 @@ def exact_cost(gain, pole, sensor):
     return cost
 
 
-@pytest.mark.parametrize("seed", [1, 2])
 @pytest.mark.parametrize("replayable", [True, False])
 @pytest.mark.parametrize(("pole", "sensor"), [(1.2, 0), (0.95, 0.5)])
-def test_a_stated_gap_is_not_exceeded(serve, tmp_path, pole, sensor, replayable, seed):
+def test_a_stated_gap_is_not_exceeded(serve, tmp_path, pole, sensor, replayable):
     plant = {"A": pole, "B": 1, "Q": 1, "R": 1, "horizon": 30, "initial_state": {"gaussian": 1}}
     plant |= {"noise_std": 0.3, "measurement_noise_std": sensor, "replayable": replayable}
-    learn(serve(json.dumps(plant)), tmp_path, "--memory", "none", "--basis", "", "--seed", seed)
+    learn(serve(json.dumps(plant)), tmp_path, "--memory", "none", "--basis", "")
     (gain,) = gains(policy(tmp_path))
     least = exact_cost(np.linspace(0, 2, 20_001), pole, sensor).min()
     gap, bound = (

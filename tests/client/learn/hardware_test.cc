@@ -61,7 +61,7 @@ TEST_P(GuidedHardware, ClaimsNoOptimumOfASwingUp) {
   EXPECT_LT(learned.steps, kMostSteps);
 }
 
-TEST_P(GuidedHardware, ANoisyRigGetsFewEpisodesUnlessTheToleranceAsksForMore) {
+TEST_P(GuidedHardware, ANoisyRigGetsFewStepsUnlessTheToleranceAsksForMore) {
   if (SkipsSlowTests()) GTEST_SKIP();
   const std::string text = ExampleText("noisy-sensors");
   const auto rig = MakePlant(text + "replayable: false");
@@ -76,6 +76,17 @@ TEST_P(GuidedHardware, ANoisyRigGetsFewEpisodesUnlessTheToleranceAsksForMore) {
   LearnOptions finer = StaticLinear();
   finer.tolerance /= 3;
   EXPECT_GT(Succeeds(*rig, finer).steps, 2 * learned.steps);
+}
+
+TEST_P(GuidedHardware, ARigIsStartedAboutFiftyTimesThoughEpisodesAreShort) {
+  std::atomic<int> transitions = 0;
+  const auto rig = Alter(
+      "{A: 0.9, B: 1, Q: 1, R: 1, horizon: 20, initial_state: {box: 1}, "
+      "noise_std: 0.2, replayable: false}",
+      {.watch = [&](Values, Values) { ++transitions; }});
+  const Learned learned = Succeeds(*rig);
+  // Each start counts as one more plant step.
+  EXPECT_LE(learned.steps - transitions, 60);
 }
 
 TEST_P(GuidedHardware, WithAStartTheRigNeverRunsOpenLoop) {

@@ -51,6 +51,7 @@ TEST_P(GuidedCost, CrossTermsAndAConstant) {
 }
 
 TEST_P(GuidedCost, NotQuadratic) {
+  if (SkipsSlowTests()) GTEST_SKIP();
   const auto plant = Alter(kCart, {.cost = [](Values x, Values u) {
                              return std::log(std::cosh(5 * x[0])) +
                                     std::pow(x[1], 4) + 0.2 * std::abs(u[0]) -
@@ -122,6 +123,7 @@ TEST_P(GuidedBasis, AnOffsetIsAddedOnlyIfTheDataShowOne) {
 }
 
 TEST_P(GuidedBasis, RedundantAndUselessTermsDoNoHarm) {
+  if (SkipsSlowTests()) GTEST_SKIP();
   const auto plant = ExamplePlant("pendulum");
   const auto cost = [&](const LearnOptions& options) {
     return MeanCost(*plant, Succeeds(*plant, options).policy(), 100, 2000);

@@ -58,10 +58,12 @@ class EachInstructionSet : public ::testing::TestWithParam<int> {
   static Learned Succeeds(Plant& plant, const LearnOptions& options = {});
 };
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a type's name.
 #define NLQ_ON_EACH_INSTRUCTION_SET(Suite)                             \
   using Suite = EachInstructionSet;                                    \
   INSTANTIATE_TEST_SUITE_P(                                            \
       On, Suite, ::testing::ValuesIn(EachInstructionSet::Supported()), \
       EachInstructionSet::NameOf)
+// NOLINTEND(bugprone-macro-parentheses)
 
 }  // namespace nlq::testing
