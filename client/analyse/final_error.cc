@@ -7,10 +7,7 @@
 #include "client/math/statistics.h"
 
 namespace nlq {
-namespace {
 
-// Takes the outputs less the setpoint to each one's error. The row is 0 for a
-// reference, and for an output that the cost doesn't see.
 Matrix ErrorMap(const Model& model) {
   const Index n = model.plant.n();
   const Vector scale = model.linear.scale.head(n);
@@ -39,16 +36,14 @@ Matrix ErrorMap(const Model& model) {
   return map;
 }
 
-}  // namespace
-
 std::vector<FinalError> MeasureFinalErrors(const Description& plant,
                                            const Model* model,
                                            const Matrix& first,
                                            const Matrix& last) {
   const Matrix map = model != nullptr ? ErrorMap(*model)
                                       : Matrix::Identity(plant.n(), plant.n());
-  const Matrix before = Deviations(first, plant.setpoint) * map.transpose();
-  const Matrix after = Deviations(last, plant.setpoint) * map.transpose();
+  const Matrix before = Errors(plant, first) * map.transpose();
+  const Matrix after = Errors(plant, last) * map.transpose();
   std::vector<FinalError> errors;
   for (int i = 0; i < plant.n() && last.rows() > 0; ++i) {
     if (map(i, i) == 0) continue;

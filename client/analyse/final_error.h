@@ -15,6 +15,10 @@ struct FinalError {
   bool left_alone = false;  // Whether it ends about where it starts.
 };
 
+// Takes the outputs less the setpoint to each one's error. The row is 0 for a
+// reference, and for an output that the cost doesn't see.
+Matrix ErrorMap(const Model& model);
+
 // From a row of `first` and of `last` outputs for each episode. With a `model`,
 // only for the outputs that the cost sees.
 std::vector<FinalError> MeasureFinalErrors(const Description& plant,

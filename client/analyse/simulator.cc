@@ -110,7 +110,9 @@ Tape CompileAccumulation(const WatchedProduct& gains,
 Scenarios Scenarios::Of(const Model& model, Index count, uint64_t seed,
                         double scale) {
   Matrix starts = model.SampleStates(count, DeriveSeed(seed, 0));
-  starts += (scale - 1) * Deviations(starts, model.Origin());
+  const Index n = model.plant.n();
+  starts.leftCols(n) += (scale - 1) * Errors(model.plant, starts.leftCols(n));
+  starts.rightCols(starts.cols() - n) *= scale;
   return {std::move(starts), DeriveSeed(seed, 1), scale};
 }
 
@@ -294,8 +296,7 @@ SimulatedTile ModelSimulator::RunTile(const Tapes& tapes,
   }
   tile.gradients = TileMatrix(sums.data(), count, tapes.entries);
   const Matrix seen =
-      Beside(Deviations(scenarios.starts.block(first, 0, count, plant.n()),
-                        plant.setpoint),
+      Beside(Errors(plant, scenarios.starts.block(first, 0, count, plant.n())),
              Matrix::Ones(count, 1));
   for (Index k = n; k < size; ++k) {
     const Vector slope = TileMatrix(&adjoint[k], count, 1);

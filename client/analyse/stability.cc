@@ -81,8 +81,7 @@ bool StaysBounded(const Description& plant, const Experiment& experiment,
     }
     const Vector costs = experiment.Costs(e);
     paths.push_back(Beside(
-        Deviations(experiment.Outputs(e).topRows(costs.size()), plant.setpoint),
-        costs));
+        Errors(plant, experiment.Outputs(e).topRows(costs.size())), costs));
   }
   return StaysBounded(paths, lost, plant.n());
 }

@@ -13,21 +13,6 @@
 namespace nlq {
 namespace {
 
-// The outputs at each step after a pulse on each action, both in their scales.
-std::vector<Matrix> PulseResponse(const Model& model) {
-  const LinearFit& fit = model.linear;
-  const int n = model.plant.n();
-  std::vector<Matrix> response;
-  Matrix state = fit.b * fit.scale.tail(fit.b.cols()).asDiagonal();
-  const double growth = std::max(1.0, SpectralRadius(fit.a));
-  for (Index t = 0; t < 2 * kIdentify.longest_past; ++t) {
-    response.emplace_back(fit.scale.head(n).cwiseInverse().asDiagonal() *
-                          state.topRows(n));
-    state = fit.a * state / growth;
-  }
-  return response;
-}
-
 // The outputs from which the loop takes a constant load on the actions.
 std::vector<std::string> Integrated(const Model& model, const Policy& policy,
                                     int horizon) {
@@ -62,11 +47,21 @@ std::string Count(Index count, const char* thing) {
 
 }  // namespace
 
+Matrix Effects(const Model& model) {
+  const LinearFit& fit = model.linear;
+  const int n = model.plant.n();
+  Matrix squares = Matrix::Zero(n, fit.b.cols());
+  Matrix state = fit.b * fit.scale.tail(fit.b.cols()).asDiagonal();
+  const double growth = std::max(1.0, SpectralRadius(fit.a));
+  for (Index t = 0; t < 2 * kIdentify.longest_past; ++t) {
+    squares += state.topRows(n).cwiseAbs2();
+    state = fit.a * state / growth;
+  }
+  return fit.scale.head(n).cwiseInverse().asDiagonal() * squares.cwiseSqrt();
+}
+
 Vector Reach(const Model& model) {
-  Vector reach = Vector::Zero(model.plant.n());
-  for (const Matrix& step : PulseResponse(model))
-    reach += step.rowwise().squaredNorm();
-  reach = reach.cwiseSqrt();
+  const Vector reach = Effects(model).rowwise().norm();
   const double least =
       model.equations.hidden ? kAnalyse.negligible_response : 1e-6;
   return (reach.array() > least * reach.maxCoeff()).select(reach, 0);

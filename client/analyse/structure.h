@@ -9,8 +9,11 @@
 
 namespace nlq {
 
-// For each output, the share of its scale by which actions of their usual size
-// move it. 0 for a reference or a measured disturbance.
+// Outputs x actions: the share of its scale by which a pulse of the usual size
+// moves an output.
+Matrix Effects(const Model& model);
+// The same for all actions together. 0 for a reference or a measured
+// disturbance.
 Vector Reach(const Model& model);
 
 // In an engineer's words, such as "4 hidden states, 3 steps of dead time,

@@ -67,9 +67,7 @@ absl::StatusOr<RunState> NewRun(const LearnArguments& arguments,
 
 absl::StatusOr<RunState> ResumedRun(const LearnArguments& arguments,
                                     RunState state, const Description& plant) {
-  state.plant.has_rollout = plant.has_rollout;  // It changes no result.
-  state.plant.has_memory = plant.has_memory;
-  if (state.plant != plant) {
+  if (!IsSamePlant(state.plant, plant)) {
     return Failure("can't resume: the plant has changed since the run in ",
                    arguments.out,
                    " began. Serve the earlier plant, or begin a "

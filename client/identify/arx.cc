@@ -48,7 +48,7 @@ struct Arx {
       int past, int delay = 0, bool paired = false)
       : arranged(Arrange(data, 6 * kIdentify.search_rows, past - 1)),
         columns(Columns(plant, data, terms, past, delay)),
-        fit(columns, Deviations(Pick(data.next, arranged.rows), plant.setpoint),
+        fit(columns, Errors(plant, Pick(data.next, arranged.rows)),
             paired ? arranged.pairs : 0,
             Index{past} * (plant.n() + plant.p())) {}
 
@@ -252,8 +252,7 @@ bool MovesCost(const Description& plant, const Dataset& data) {
   if (std::ssize(rows) < RowsForCrossTerms(plant.n() + 2 * plant.p()))
     return false;
   const Matrix actions = Deviations(data.actions, plant.trim);
-  const Matrix z =
-      Pick(Beside(Deviations(data.outputs, plant.setpoint), actions), rows);
+  const Matrix z = Pick(Beside(Errors(plant, data.outputs), actions), rows);
   const Vector costs = Pick(data.costs, rows);
   const QuadraticCost plain = FitQuadraticCost(z, costs);
   // A cost of another shape leaves errors that the last action partly explains.

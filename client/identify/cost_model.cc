@@ -5,6 +5,7 @@
 
 #include "client/identify/thresholds.h"
 #include "client/math/graph_values.h"
+#include "common/features.h"
 #include "common/random.h"
 
 namespace nlq {
@@ -63,10 +64,11 @@ CostModel CostModel::Of(const Dataset& data, const QuadraticCost& quadratic) {
 
 Node CostModel::Add(const Description& plant, const Nodes& state,
                     const Nodes& u, Graph& graph) const {
-  std::vector<double> origin = plant.setpoint;
-  origin.resize(state.size());
   const auto deviations = [&](const Nodes& z) {
-    return graph.Shift(z, -1, Join(origin, plant.trim));
+    return Join(
+        Deviations(plant, Slice(z, 0, plant.n()), graph),
+        Slice(z, plant.n(), std::ssize(state) - plant.n()),
+        graph.Shift(Slice(z, std::ssize(state), plant.p()), -1, plant.trim));
   };
   const Nodes z = deviations(Join(state, u));
   if (!shape) {

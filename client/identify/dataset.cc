@@ -137,6 +137,12 @@ Matrix StartsOf(const Experiment& experiment) {
   return Pick(first, rows);
 }
 
+Matrix Errors(const Description& plant, const Matrix& outputs) {
+  Vector periods = Vector::Zero(plant.n());
+  periods(plant.angles).setConstant(2 * std::numbers::pi);
+  return Unwrapped(Deviations(outputs, plant.setpoint), periods);
+}
+
 Matrix Applied(const Description& plant, const Matrix& actions) {
   Matrix applied = actions;
   for (int k = 0; k < plant.p(); ++k) {
@@ -148,9 +154,8 @@ Matrix Applied(const Description& plant, const Matrix& actions) {
 }
 
 Vector OutputScale(const Description& plant, const Dataset& data) {
-  const Vector scale =
-      ColumnRms(Deviations(data.starts, plant.setpoint))
-          .cwiseMax(ColumnRms(Deviations(data.next, plant.setpoint)));
+  const Vector scale = ColumnRms(Errors(plant, data.starts))
+                           .cwiseMax(ColumnRms(Errors(plant, data.next)));
   return (scale.array() > 0).select(scale, 1);
 }
 

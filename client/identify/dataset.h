@@ -55,6 +55,9 @@ void AddSteps(const Experiment& experiment, Dataset& data,
 // The first outputs of each episode, once for each seed.
 Matrix StartsOf(const Experiment& experiment);
 
+// Each row of `outputs` less the setpoint, with angles the shorter way round.
+Matrix Errors(const Description& plant, const Matrix& outputs);
+
 // `actions` as the plant applies them: within its limits.
 Matrix Applied(const Description& plant, const Matrix& actions);
 

@@ -137,7 +137,7 @@ CostModel FitHiddenCost(const Description& plant, const Dataset& data,
   const Index order = predictor.order();
   const Matrix stored = predictor.actuator.States(plant, data);
   // The fit is to `z` times `selection`. Lags join `z` at its end.
-  Matrix z = Beside(Beside(Deviations(data.outputs, plant.setpoint), hidden),
+  Matrix z = Beside(Beside(Errors(plant, data.outputs), hidden),
                     Beside(stored, Deviations(data.actions, plant.trim)));
   const Index size = z.cols();
   const Matrix all = Matrix::Identity(size, size);

@@ -109,8 +109,7 @@ void FitInitialStates(const Dataset& data, const Matrix& states, Model& model) {
   }
   const Index count = std::ssize(firsts);
   const Matrix seen =
-      Beside(Deviations(Pick(data.outputs, firsts), plant.setpoint),
-             Matrix::Ones(count, 1));
+      Beside(Errors(plant, Pick(data.outputs, firsts)), Matrix::Ones(count, 1));
   const Matrix hidden =
       Pick(states.rightCols(states.cols() - plant.n()), firsts);
   const Matrix mean = LeastSquares(seen, hidden);

@@ -16,7 +16,7 @@ QuadraticCost FitCharges(const Description& plant, const Dataset& data) {
   const Index most = std::max(2 * kIdentify.search_rows,
                               RowsForCrossTerms(plant.n() + plant.p()) * 5 / 4);
   const std::vector<int> rows = Arrange(data, most).rows;
-  const Matrix states = Deviations(Pick(data.outputs, rows), plant.setpoint);
+  const Matrix states = Errors(plant, Pick(data.outputs, rows));
   const auto fit = [&](const Matrix& actions) {
     return FitQuadraticCost(Beside(states, Deviations(actions, plant.trim)),
                             Pick(data.costs, rows));

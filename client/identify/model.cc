@@ -51,10 +51,9 @@ const Terms& Model::terms() const {
 
 Matrix Model::StatesFor(const Matrix& outputs) const {
   if (!equations.hidden) return outputs;
-  return Beside(outputs,
-                Beside(Deviations(outputs, plant.setpoint),
-                       Matrix::Ones(outputs.rows(), 1)) *
-                    FromRows(observer.start, plant.n() + 1).transpose());
+  return Beside(
+      outputs, Beside(Errors(plant, outputs), Matrix::Ones(outputs.rows(), 1)) *
+                   FromRows(observer.start, plant.n() + 1).transpose());
 }
 
 Matrix Model::SampleStates(Index count, uint64_t seed) const {

@@ -11,18 +11,6 @@
 namespace nlq {
 namespace {
 
-std::vector<std::string> UnusedNames(const Description& plant, Index count) {
-  std::string stem = "z";
-  while (std::ranges::any_of(plant.Names(), [&](const std::string& name) {
-    return name.starts_with(stem);
-  })) {
-    stem += "z";
-  }
-  std::vector<std::string> names;
-  for (Index i = 0; i < count; ++i) names.push_back(absl::StrCat(stem, i));
-  return names;
-}
-
 std::string Substitute(const std::string& text,
                        const std::map<std::string, std::string>& values) {
   std::string result;
@@ -54,6 +42,18 @@ std::string Within(const std::string& value, const std::string& centre,
 
 }  // namespace
 
+std::vector<std::string> MemoryNames(const Description& plant, Index count) {
+  std::string stem = "z";
+  while (std::ranges::any_of(plant.Names(), [&](const std::string& name) {
+    return name.starts_with(stem);
+  })) {
+    stem += "z";
+  }
+  std::vector<std::string> names;
+  for (Index i = 0; i < count; ++i) names.push_back(absl::StrCat(stem, i));
+  return names;
+}
+
 Memory ObserverOf(const Description& plant, const Predictor& predictor) {
   const Actuator& actuator = predictor.actuator;
   const Index n = plant.n();
@@ -61,7 +61,7 @@ Memory ObserverOf(const Description& plant, const Predictor& predictor) {
   const Index order = predictor.order();
   const Index drives = std::ssize(actuator.drives);
   const Index m = order + actuator.remembered() * p + drives;
-  Memory observer{.names = UnusedNames(plant, m)};
+  Memory observer{.names = MemoryNames(plant, m)};
   Matrix update =
       Matrix::Zero(m, n + m + p + drives + std::ssize(predictor.terms));
   update.topLeftCorner(order, n + order) =

@@ -1,12 +1,14 @@
 #include "client/identify/predictor.h"
 
 #include "client/math/graph_values.h"
+#include "common/features.h"
 
 namespace nlq {
 
 Matrix Predictor::Inputs(const Description& plant, const Dataset& data) const {
   return RowFunction(plant.n() + plant.p(), [&](Graph& graph, const Nodes& z) {
-    return Join(graph.Shift(z, -1, Join(plant.setpoint, plant.trim)),
+    return Join(Deviations(plant, Slice(z, 0, plant.n()), graph),
+                graph.Shift(Slice(z, plant.n(), plant.p()), -1, plant.trim),
                 AddTerms(plant, terms, range.Clip(z, graph), graph));
   })(Beside(data.outputs, actuator.Effective(plant, data).actions));
 }
@@ -33,7 +35,7 @@ std::vector<Record> Records(const Description& plant,
                             const Predictor& predictor, const Dataset& data,
                             bool contrasts) {
   const Matrix inputs = predictor.Inputs(plant, data);
-  const Matrix next = Deviations(data.next, plant.setpoint);
+  const Matrix next = Errors(plant, data.next);
   std::vector<Record> records;
   for (const auto [first, steps] : data.Episodes()) {
     Matrix columns = Matrix::Zero(inputs.cols(), steps + 1);

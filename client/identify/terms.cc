@@ -126,6 +126,10 @@ Strings DeviationExpressions(const Description& plant) {
     deviations[i] = absl::StrCat("(", deviations[i], origin > 0 ? " - " : " + ",
                                  ExactText(std::abs(origin)), ")");
   }
+  for (const int i : plant.angles) {
+    deviations[i] = absl::StrCat("atan2(sin(", deviations[i], "), cos(",
+                                 deviations[i], "))");
+  }
   return deviations;
 }
 

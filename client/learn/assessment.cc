@@ -118,7 +118,8 @@ class Assessor {
       return std::nullopt;
     }
     NLQ_ASSIGN_OR_RETURN(Finding finding, Examine(result_));
-    if (start_.episodes.episodes() > 0 && options_.method != "lqr") {
+    if (start_.episodes.episodes() > 0 && options_.method != "lqr" &&
+        !options_.pid_loops) {
       NLQ_RETURN_IF_ERROR(KeepTheBetter(finding));
     }
     if (!progress_.verdict || progress_.verdict->status != Verdict::kFails) {

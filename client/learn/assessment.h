@@ -56,8 +56,9 @@ int AssessedEpisodes(const Model& model);
 int EpisodesToShow(int horizon);
 
 // Tries the best policy of a method that has stopped, and sets the verdict. It
-// puts the start back as the best if that proves better, unless the method is
-// lqr. `model` may be null. Null if the budget leaves no episodes to judge by.
+// puts the start back as the best if that proves better, unless K^lin or a PID
+// controller was asked for. `model` may be null. Null if the budget leaves no
+// episodes to judge by.
 absl::StatusOr<std::optional<Assessment>> Assess(EpisodeRunner& runner,
                                                  const LearnOptions& options,
                                                  const Model* model,

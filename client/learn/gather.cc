@@ -10,10 +10,14 @@ namespace {
 
 enum Use : uint64_t { kStarts, kEpisodes, kExcitation, kPlain };
 
+// A rig's episodes are few, so they may run past the horizon.
+constexpr auto kLongOnRig =
+    static_cast<int>(2 * kLearn.rig_steps / kLearn.rig_episodes);
+
 // How far each start's episode goes on the model, against the data's range.
 Vector Novelty(const Model& model, const Excitation& excitation,
                const Dataset& data, const Matrix& starts) {
-  const Matrix seen = Deviations(data.outputs, model.plant.setpoint);
+  const Matrix seen = Errors(model.plant, data.outputs);
   const Eigen::ArrayXd low = seen.colwise().minCoeff();
   const Eigen::ArrayXd high = seen.colwise().maxCoeff();
   Vector novelty = Vector::Constant(starts.rows(), -1);
@@ -71,7 +75,10 @@ absl::StatusOr<double> GatherData(EpisodeRunner& runner, const Model& model,
       std::min<int64_t>(excitation.length, each / fewest_trials - 1));
   if (excitation.length < 1)
     return absl::OutOfRangeError("no room for more episodes");
-  const auto trials = static_cast<int>(each / (excitation.length + 1));
+  // On a rig, short episodes are a sign of trouble, and a few show enough.
+  const auto trials = static_cast<int>(std::min<int64_t>(
+      each / (excitation.length + 1),
+      plant.replayable || excitation.length >= kLongOnRig ? steps : 3));
 
   std::vector<uint64_t> seeds =
       EpisodeSeeds(DeriveSeed(seed, kEpisodes), 0, trials);
@@ -122,12 +129,11 @@ void ResizeExcitation(const Design& design, const Optimum& optimum,
       (kLearn.round_growth * excitation.amplitude)
           .cwiseMin(std::sqrt(effort) * optimum.amplitude)
           .cwiseMax(excitation.amplitude / kLearn.round_growth);
-  // A rig's episodes are few, so they may run past the horizon.
-  const auto on_rig =
-      static_cast<int>(2 * kLearn.rig_steps / kLearn.rig_episodes);
+
   const int longest =
-      gentle ? std::max(optimum.busy_steps, 3)
-             : std::max(design.horizon, model.plant.replayable ? 0 : on_rig);
+      gentle
+          ? std::max(optimum.busy_steps, 3)
+          : std::max(design.horizon, model.plant.replayable ? 0 : kLongOnRig);
   excitation.length =
       std::min(kLearn.round_growth * excitation.length, longest);
   // Pairs stop paying once it is clear that they don't cancel the errors.

@@ -16,11 +16,13 @@
 #include "client/analyse/structure.h"
 #include "client/identify/identify.h"
 #include "client/learn/assessment.h"
+#include "client/learn/evidence.h"
 #include "client/learn/gather.h"
 #include "client/learn/guided_state.h"
 #include "client/learn/horizon.h"
 #include "client/learn/probe.h"
 #include "client/learn/thresholds.h"
+#include "client/synthesise/pid.h"
 #include "common/random.h"
 namespace nlq {
 namespace {
@@ -118,9 +120,32 @@ class Guided : public Method {
       if (progress.best != progress.iterate)
         state_.synthesis = {.policy = *progress.best};
       progress.policy_notes = PolicyNotes(design, state_.synthesis);
-      if (done) BeginCorrecting(design, progress);
+      if (options_.pid_loops) {
+        DeliverPid(design, done, progress);
+      } else if (done) {
+        BeginCorrecting(design, progress);
+      }
     }
     return absl::OkStatus();
+  }
+
+  // It is the best so far only until the next round, which goes on from the
+  // free controller.
+  void DeliverPid(const Design& design, bool done, Progress& progress) const {
+    std::vector<PidLoop> loops;
+    for (const auto [output, action] : *options_.pid_loops)
+      loops.push_back({output, action});
+    PidDesign pid = TunePid(design, loops);
+    const double price = Excess(design.Perform(pid.policy, 2048),
+                                design.Perform(*progress.best, 2048));
+    progress.best = std::move(pid.policy);
+    progress.policy_notes = std::move(pid.settings);
+    if (std::isfinite(price)) {
+      progress.policy_notes.push_back(absl::StrCat(
+          "on the model, PID control costs ", Percent(std::abs(price)),
+          price < 0 ? " less" : " more", " than the free controller"));
+    }
+    if (done) progress.stop = Stop{"tuned the PID controller on the model"};
   }
 
   void BeginCorrecting(const Design& design, Progress& progress) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -28,6 +29,10 @@ struct LearnOptions {
       false;  // Pick the basis from the data, though the plant has one.
   std::optional<int>
       memory;  // The most states of memory, or unset for as many as pay.
+
+  // If set, the result is a PID controller for these pairs of an output and an
+  // action, or for pairs that the run picks.
+  std::optional<std::vector<std::array<int, 2>>> pid_loops;
 
   // For `paper` and `two-point`: J, r, eta and M.
   std::optional<int> rollouts;

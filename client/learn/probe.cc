@@ -57,7 +57,7 @@ struct Effects {
 
 // How far each output is from the setpoint with no help from the actions.
 Vector Spread(const Description& plant, const Probe& probe) {
-  Vector spread = ColumnRms(Deviations(probe.data.starts, plant.setpoint));
+  Vector spread = ColumnRms(Errors(plant, probe.data.starts));
   if (spread.any()) return spread;
   const Vector& noise = probe.fit.noise;
   // What pairs don't cancel is the actions' own doing.

@@ -16,12 +16,14 @@
 #include "common/features.h"
 #include "common/limits.h"
 #include "common/lists.h"
+#include "common/text.h"
 
 namespace nlq {
 namespace {
 
 constexpr char kAuto[] = "auto";
 constexpr char kNone[] = "none";
+constexpr char kPid[] = "pid";
 
 absl::StatusOr<std::optional<int>> ParseMemory(const std::string& text) {
   if (text == kAuto) return std::nullopt;
@@ -32,13 +34,42 @@ absl::StatusOr<std::optional<int>> ParseMemory(const std::string& text) {
                   text, "'");
 }
 
-std::vector<std::string> SplitBasis(const std::string& text) {
+std::vector<std::string> SplitList(const std::string& text) {
   std::vector<std::string> terms;
   for (const absl::string_view term :
        absl::StrSplit(text, ';', absl::SkipWhitespace())) {
     terms.emplace_back(absl::StripAsciiWhitespace(term));
   }
   return terms;
+}
+
+absl::StatusOr<std::vector<std::array<int, 2>>> ParseLoops(
+    const std::string& text, const Description& plant) {
+  std::vector<std::array<int, 2>> loops;
+  for (const std::string& pair :
+       SplitList(absl::StrReplaceAll(text, {{",", ";"}}))) {
+    const std::vector<std::string> names =
+        SplitList(absl::StrReplaceAll(pair, {{":", ";"}}));
+    if (names.size() != 2)
+      return BadInput("--loops: expected output:action, got '", pair, "'");
+    std::array<int, 2>& loop = loops.emplace_back();
+    for (const int side : {0, 1}) {
+      const std::vector<std::string>& known =
+          side == 0 ? plant.states : plant.actions;
+      loop[side] = static_cast<int>(std::ranges::find(known, names[side]) -
+                                    known.begin());
+      if (loop[side] == std::ssize(known)) {
+        return BadInput("--loops: the plant has no ",
+                        side == 0 ? "output" : "action", " called '",
+                        names[side], "'", Suggestion(names[side], known));
+      }
+    }
+    if (std::ranges::count(loops, loop[1],
+                           [](const auto& each) { return each[1]; }) > 1) {
+      return BadInput("--loops: '", names[1], "' is in two loops");
+    }
+  }
+  return loops;
 }
 
 absl::Status ExpectNoTermDropped(const Policy& start,
@@ -86,6 +117,12 @@ void LearnRequest::Declare(Flags flags) {
   flags.Add("--memory", &memory,
             "guided: the most states that the controller may keep: auto "
             "(default), none or a number");
+  flags.Add("--structure", &structure,
+            "guided: the kind of controller (default: free)",
+            {.choices = {"free", kPid}});
+  flags.Add(
+      "--loops", &loops,
+      "The pairs for --structure pid, as \"output:action; output:action\"");
   flags.Add("--horizon", &horizon, "Steps in an episode (default: the plant's)",
             positive);
   flags.Add("--tolerance", &tolerance,
@@ -110,6 +147,7 @@ absl::Status LearnRequest::Check(const std::string& method_name) const {
       {"--tolerance", tolerance.has_value()},
       {"--basis auto", basis == kAuto},
       {"--memory", memory.has_value() && memory != kAuto && memory != kNone},
+      {"--structure", structure == kPid},
       {"--rollouts", rollouts.has_value()},
       {"--radius", radius.has_value()},
       {"--step-size", step_size.has_value()},
@@ -125,6 +163,13 @@ absl::Status LearnRequest::Check(const std::string& method_name) const {
                     "; it is for ", absl::StrJoin(takers, " and "));
   }
   if (memory) NLQ_RETURN_IF_ERROR(ParseMemory(*memory).status());
+  if (loops && structure != kPid)
+    return BadInput("--loops needs --structure pid");
+  if (structure == kPid && memory && memory != kAuto) {
+    return BadInput(
+        "--structure pid has two states of memory for each loop, so leave "
+        "--memory out");
+  }
   if (horizon > kMaxHorizon) {
     return BadInput("--horizon: expected at most ", kMaxHorizon, ", got ",
                     *horizon);
@@ -159,9 +204,14 @@ absl::StatusOr<LearnOptions> LearnRequest::Apply(
         ExpectRecordable(plant, options.horizon.value_or(plant.horizon)));
   }
   if (memory) options.memory = *ParseMemory(*memory);
+  if (structure) options.pid_loops.reset();
+  if (structure == kPid) {
+    NLQ_ASSIGN_OR_RETURN(options.pid_loops,
+                         ParseLoops(loops.value_or(""), plant));
+  }
   if (basis) options.auto_basis = basis == kAuto;
   if (basis && !options.auto_basis) {
-    options.basis = SplitBasis(*basis);
+    options.basis = SplitList(*basis);
     NLQ_RETURN_IF_ERROR(Within(
         "--basis",
         EvaluateFeatures(plant, *options.basis, plant.setpoint).status()));
@@ -208,6 +258,8 @@ std::vector<std::string> LearnRequest::Words(
   add("--start", start);
   add("--basis", basis);
   add("--memory", memory);
+  add("--structure", structure);
+  add("--loops", loops);
   add("--horizon", horizon);
   add("--tolerance", tolerance);
   add("--rollouts", rollouts);

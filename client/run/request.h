@@ -19,6 +19,8 @@ struct LearnRequest {
   std::optional<std::string> start;
   std::optional<std::string> basis;
   std::optional<std::string> memory;
+  std::optional<std::string> structure;
+  std::optional<std::string> loops;
   std::optional<int> horizon;
   std::optional<double> tolerance;
   std::optional<int> rollouts;

@@ -9,16 +9,18 @@
 
 namespace nlq {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(LearnOptions, memory, method,
-                                                seed, max_steps, start, basis,
-                                                horizon, tolerance, auto_basis,
-                                                rollouts, radius, step_size,
-                                                iterations)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(LearnOptions, memory, pid_loops,
+                                                method, seed, max_steps, start,
+                                                basis, horizon, tolerance,
+                                                auto_basis, rollouts, radius,
+                                                step_size, iterations)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Bounds, min, max)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Description, plant_id, name, states, actions,
-                                   basis, horizon, dt, setpoint, trim,
-                                   action_limit, state_limit, replayable,
-                                   max_episodes, accepts_starts, has_rollout)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Description, angles, plant_id,
+                                                name, states, actions, basis,
+                                                horizon, dt, setpoint, trim,
+                                                action_limit, state_limit,
+                                                replayable, max_episodes,
+                                                accepts_starts, has_rollout)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Stop, reason, gap_bound)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Verdict, status, reason, gap_bound)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Progress, iteration, horizon,
@@ -128,7 +130,9 @@ std::string DifferingFlag(const LearnOptions& a, const LearnOptions& b) {
   const json second = b;
   for (const auto& [key, value] : first.items()) {
     if (value == second.at(key)) continue;
-    std::string flag = key == "auto_basis" ? "--basis" : "--" + key;
+    std::string flag = key == "auto_basis"  ? "--basis"
+                       : key == "pid_loops" ? "--structure"
+                                            : "--" + key;
     std::ranges::replace(flag, '_', '-');
     return flag;
   }

@@ -9,21 +9,25 @@
 
 namespace nlq {
 
-Policy DirectSearch(const Design& design, Policy policy) {
-  const Landscape landscape(design, policy, {.tunes_memory = false});
-  const Index size = landscape.dimension();
-  if (size == 0 || size > kSynthesise.most_searched_gains) return policy;
-  const Scenarios scenarios = design.Sample(policy, 4096);
+Vector PatternSearch(const Design& design, const ModelSimulator& simulator,
+                     Index size,
+                     absl::FunctionRef<Policy(const Vector&)> policy_at) {
+  const Policy policy = policy_at(Vector::Zero(size));
+  const Scenarios scenarios =
+      Scenarios::Of(*design.model,
+                    static_cast<Index>(std::clamp(
+                        kSynthesise.search_work / simulator.Work(policy) / 15 /
+                            static_cast<double>(size),
+                        256.0, 4096.0)),
+                    design.seed);
   // A cost takes about a third of the work of a gradient.
-  double trials = 3 * kSynthesise.search_work /
-                  landscape.simulator().Work(policy) /
+  double trials = 3 * kSynthesise.search_work / simulator.Work(policy) /
                   static_cast<double>(scenarios.starts.rows());
   Vector theta = Vector::Zero(size);
-  Performance best = landscape.simulator().Perform(policy, scenarios);
+  Performance best = simulator.Perform(policy, scenarios);
   const auto improves = [&](const Vector& step) {
     --trials;
-    Performance trial =
-        landscape.simulator().Perform(landscape.At(theta + step), scenarios);
+    Performance trial = simulator.Perform(policy_at(theta + step), scenarios);
     if (!Better(trial, best)) return false;
     // Rounding, or a gain too small to matter, mustn't keep the search going.
     const bool matters = trial.lost.count() < best.lost.count() ||
@@ -56,7 +60,15 @@ Policy DirectSearch(const Design& design, Policy policy) {
       improves(theta - before);
     }
   }
-  return landscape.At(theta);
+  return theta;
+}
+
+Policy DirectSearch(const Design& design, const Policy& policy) {
+  const Landscape landscape(design, policy, {.tunes_memory = false});
+  const Index size = landscape.dimension();
+  if (size == 0 || size > kSynthesise.most_searched_gains) return policy;
+  const auto at = [&](const Vector& theta) { return landscape.At(theta); };
+  return at(PatternSearch(design, landscape.simulator(), size, at));
 }
 
 }  // namespace nlq

@@ -135,7 +135,7 @@ void Landscape::Survey() {
   if (parts_.size() > 1) {
     const Index rest = all.moments.rows() - features;
     const Matrix first =
-        Beside(Deviations(scenarios.starts.leftCols(plant.n()), plant.setpoint),
+        Beside(Errors(plant, scenarios.starts.leftCols(plant.n())),
                Matrix::Ones(kSurveyEpisodes, 1));
     parts_[1].moments = all.moments.bottomRightCorner(rest, rest);
     parts_[2].moments = Gram(first) * (usable ? 1.0 / kSurveyEpisodes : 0);
