@@ -49,13 +49,15 @@ std::vector<FinalError> MeasureFinalErrors(const Description& plant,
     if (map(i, i) == 0) continue;
     const auto from = before.col(i);
     const auto to = after.col(i);
-    errors.push_back(
-        {i, Median(ToRows(to.cwiseAbs())), to.cwiseAbs().maxCoeff(),
-         last.rows() >= 8 &&
-             from.dot(to) >
-                 kAnalyse.left_alone *
-                     std::max({to.squaredNorm() / 1.5, from.norm() * to.norm(),
-                               from.squaredNorm() / 2})});
+    const double typical = Median(ToRows(to.cwiseAbs()));
+    const double at_first = Median(ToRows(from.cwiseAbs()));
+    // Noise keeps an output off too, but not where it began.
+    const bool not_by_noise =
+        (model != nullptr && !model->noisy) ||
+        from.dot(to) > kAnalyse.left_alone * from.norm() * to.norm();
+    errors.push_back({i, typical, to.cwiseAbs().maxCoeff(),
+                      last.rows() >= 8 && at_first > 0 &&
+                          typical > at_first / 2 && not_by_noise});
   }
   return errors;
 }

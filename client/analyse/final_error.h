@@ -12,7 +12,7 @@ struct FinalError {
   int output = 0;
   double typical = 0;  // The median.
   double worst = 0;
-  bool left_alone = false;  // Whether it ends about where it starts.
+  bool unregulated = false;  // Whether it ends about as far off as it starts.
 };
 
 // Takes the outputs less the setpoint to each one's error. The row is 0 for a

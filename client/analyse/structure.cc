@@ -91,8 +91,9 @@ std::string DescribeStructure(const Model& model, const Policy& policy,
         parts.push_back(absl::StrFormat("a limit of %.3g a step on moves of %s",
                                         rate, plant.actions[k]));
     }
-    if (parts.empty() && model.noisy)
-      parts.emplace_back("noise that the past helps to filter");
+    if (parts.empty() && model.noisy && policy.memory.size() > 0 &&
+        !model.cost.quadratic.exact)
+      parts.emplace_back("noisy sensors");
   }
   if (policy.memory.size() > 0) {
     parts.push_back("a controller with " +

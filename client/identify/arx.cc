@@ -41,16 +41,54 @@ Terms LinearTerms(const Description& plant) {
   return terms;
 }
 
+// Without the steps in which an output jumps, as a reference does. There are
+// few, and a flexible fit would explain them by chance.
+Arrangement WithoutJumps(const Dataset& data, const Arrangement& arranged) {
+  const Matrix sizes = Changes(data).cwiseAbs();
+  Eigen::RowVectorXd most(sizes.cols());
+  for (Index i = 0; i < most.size(); ++i) {
+    Vector column = sizes.col(i);
+    const auto upper = column.begin() + column.size() * 19 / 20;
+    std::nth_element(column.begin(), upper, column.end());
+    most[i] = 2 * kIdentify.significant * *upper;
+  }
+  const auto jumps = [&](Index k) {
+    return (sizes.row(arranged.rows[k]).array() > most.array()).any();
+  };
+  Arrangement kept;
+  for (Index k = 0; k < std::ssize(arranged.rows); ++k) {
+    const bool paired = k < 2 * arranged.pairs;
+    const Index partner = !paired              ? k
+                          : k < arranged.pairs ? k + arranged.pairs
+                                               : k - arranged.pairs;
+    if (jumps(k) || jumps(partner)) continue;
+    kept.rows.push_back(arranged.rows[k]);
+    kept.pairs += k < arranged.pairs ? 1 : 0;
+  }
+  return kept;
+}
+
 // The next outputs on `past` steps of the linear signals, then of `terms`. The
 // actions of the latest `delay` steps are left out.
 struct Arx {
+  struct Options {
+    int delay;
+    bool paired;  // Whether contrasts are weighted by their own precision.
+    bool with_jumps;
+  };
+
   Arx(const Description& plant, const Dataset& data, const Terms& terms,
-      int past, int delay = 0, bool paired = false)
-      : arranged(Arrange(data, 6 * kIdentify.search_rows, past - 1)),
-        columns(Columns(plant, data, terms, past, delay)),
+      int past, Options options = {})
+      : arranged(options.with_jumps ? Rows(data, past)
+                                    : WithoutJumps(data, Rows(data, past))),
+        columns(Columns(plant, data, terms, past, options.delay)),
         fit(columns, Errors(plant, Pick(data.next, arranged.rows)),
-            paired ? arranged.pairs : 0,
+            options.paired ? arranged.pairs : 0,
             Index{past} * (plant.n() + plant.p())) {}
+
+  static Arrangement Rows(const Dataset& data, int past) {
+    return Arrange(data, 6 * kIdentify.search_rows, past - 1);
+  }
 
   Matrix Columns(const Description& plant, const Dataset& data,
                  const Terms& terms, int past, int delay) const {
@@ -64,6 +102,14 @@ struct Arx {
           .setZero();
     }
     return Beside(linear, lagged(terms));
+  }
+
+  // Whether the contrasts are all but free of error.
+  bool PairsCancel(const Vector& floor) const {
+    return arranged.pairs > 2 * columns.cols() &&
+           (fit.misfit().array() <
+            (kIdentify.least_contrast * fit.noise() + floor).array())
+               .all();
   }
 
   // Schwarz's criterion for each row: 0.1 lower is a tenth off one variance.
@@ -80,12 +126,14 @@ struct Arx {
 int FindDelay(const Description& plant, const Dataset& data) {
   const int past = LongestPast(data, plant.n() + plant.p());
   if (past == 0) return 0;
-  const Arx whole(plant, data, {}, past, 0, /*paired=*/true);
+  const Arx whole(plant, data, {}, past, {.paired = true});
   const double bar =
       whole.Score() + std::pow(kIdentify.significant, 2) / whole.columns.rows();
   int delay = 0;
-  while (delay < past &&
-         Arx(plant, data, {}, past, delay + 1, /*paired=*/true).Score() < bar)
+  while (
+      delay < past &&
+      Arx(plant, data, {}, past, {.delay = delay + 1, .paired = true}).Score() <
+          bar)
     ++delay;
   // Actions with no effect at all show no dead time.
   return delay < past ? delay : 0;
@@ -98,20 +146,22 @@ void FindDrives(const Description& plant, const Dataset& data,
   const int past =
       std::min(4, LongestPast(data, plant.n() + plant.p() + std::ssize(terms)));
   if (past == 0) return;
-  const auto score = [&](const Actuator& trial) {
-    return Arx(plant, trial.Effective(plant, data), terms, past).Score();
+  const auto score = [&](const Actuator& trial, int steps) {
+    return Arx(plant, trial.Effective(plant, data), terms, steps).Score();
   };
   const Vector sizes =
       ColumnRms(Deviations(Applied(plant, data.actions), plant.trim));
-  double least = score(actuator);
+  double least = score(actuator, past);
   for (int k = 0; k < plant.p(); ++k) {
     Actuator best = actuator;
-    double bar = least - 3 * kIdentify.worthwhile_term;
+    double bar = least - 3 * kIdentify.worthwhile_term -
+                 2 * std::pow(kIdentify.significant, 2) /
+                     static_cast<double>(data.rows());
     const auto improves = [&](Actuator::Drive drive) {
       Actuator trial = actuator;
       trial.drives.resize(plant.p());
       trial.drives[k] = drive;
-      const double found = score(trial);
+      const double found = score(trial, past);
       if (!(found < bar)) return false;
       least = bar = found;
       best = std::move(trial);
@@ -130,20 +180,30 @@ void FindDrives(const Description& plant, const Dataset& data,
     }
     actuator = best;
   }
+  // With so short a past, a slow drive can stand in for a longer one.
+  const int longer = std::min(
+      4 * past, LongestPast(data, plant.n() + plant.p() + std::ssize(terms)));
+  const Actuator ideal{actuator.delay};
+  if (!actuator.drives.empty() &&
+      !(score(actuator, longer) <
+        score(ideal, longer) - kIdentify.worthwhile_term)) {
+    actuator = ideal;
+  }
 }
 
 // Adds the terms that explain most, one at a time, and drops those that the
 // others have made idle.
 Terms SearchTerms(const Description& plant, std::span<const std::string> basis,
-                  const Dataset& data, Terms terms, int past, uint64_t seed) {
+                  const Dataset& data, Terms terms, int past,
+                  Arx::Options options, uint64_t seed) {
   constexpr Index kCandidates = 300;
   constexpr int kLags = 3;
   constexpr int kShortList = 6;
   const Matrix points = Beside(data.outputs, Applied(plant, data.actions));
 
-  Arx arx(plant, data, terms, past);
+  Arx arx(plant, data, terms, past, options);
   const auto replace_if_below = [&](double margin, const Terms& trial) {
-    Arx other(plant, data, trial, past);
+    Arx other(plant, data, trial, past, options);
     if (!(other.Score() < arx.Score() + margin)) return false;
     arx = std::move(other);
     terms = trial;
@@ -184,22 +244,24 @@ Terms SearchTerms(const Description& plant, std::span<const std::string> basis,
 }
 
 // Without noise a long past stands in for any smooth term, so a short one is
-// tried too. The terms that it finds are kept if they do as well.
+// tried first. Its terms are kept if they leave next to nothing unexplained.
 Terms ChooseTerms(const Description& plant, std::span<const std::string> basis,
-                  const Dataset& data, const Terms& terms, uint64_t seed) {
-  constexpr int kShort = 2;
+                  const Dataset& data, const Terms& terms, const Vector& floor,
+                  uint64_t seed) {
+  constexpr int kShort = 3;
   constexpr int kLong = 12;
   const int past = std::min(
       kLong,
       LongestPast(data, plant.n() + plant.p() + kIdentify.most_hidden_terms));
   if (past == 0) return terms;
-  Terms longer = SearchTerms(plant, basis, data, terms, past, seed);
-  if (past <= kShort) return longer;
-  Terms shorter = SearchTerms(plant, basis, data, longer, kShort, seed);
-  const bool as_good =
-      Arx(plant, data, shorter, kShort).Score() <
-      Arx(plant, data, longer, past).Score() + kIdentify.worthwhile_term;
-  return as_good ? shorter : longer;
+  const int brief = std::min(past, kShort);
+  const Terms few =
+      SearchTerms(plant, basis, data, terms, brief, {.paired = true}, seed);
+  const Arx arx(plant, data, few, brief, {.paired = true});
+  if (arx.PairsCancel(floor / 100) ||
+      (arx.fit.noise().array() < floor.array()).all())
+    return few;
+  return SearchTerms(plant, basis, data, terms, past, {}, seed);
 }
 
 }  // namespace
@@ -227,19 +289,29 @@ bool PastMatters(const Description& plant, const FittedDynamics& dynamics,
       left(fit(Matrix::Ones(now.rows(), 1), Changes(data))) + 1e-300;
   const Eigen::ArrayXXd before = left(fit(now, residuals)) / change;
   const Eigen::ArrayXXd after = left(with_past) / change;
+  // A poor fit's errors are smooth, and spoil the contrasts too. Errors that do
+  // neither are noise, and any that the last few foretell come from a state.
   const Vector persistence = Persistence(data, residuals, rows);
-  const double chance = std::pow(kIdentify.significant, 2) /
-                        static_cast<double>(now.rows() - pairs);
+  const Matrix errors = Pick(residuals, rows);
+  const Matrix earlier = Lagged(data, residuals, rows, 1, std::min(past, 4));
+  const Eigen::ArrayXd unforetold =
+      ColumnRms(errors - earlier * LeastSquares(earlier, errors)).array() /
+      ColumnRms(errors).array();
+  const auto count = static_cast<double>(now.rows() - pairs);
+  const auto columns = static_cast<double>(earlier.cols());
+  const double by_chance =
+      (columns + kIdentify.significant * (std::sqrt(2 * columns) + 2)) / count;
   for (int i = 0; i < plant.n(); ++i) {
-    // A poor fit's errors are smooth, and spoil the contrasts too.
     const bool noise = persistence[i] < kIdentify.smooth ||
                        before(i, 0) > kIdentify.significant * before(i, 1);
-    const double bar =
-        std::min(noise ? kIdentify.left_of_noise : kIdentify.left_of_misfit,
-                 1 - std::min(0.5, chance));
+    if (noise && before(i, 0) > kIdentify.noticeable &&
+        unforetold[i] < std::min(kIdentify.left_of_noise,
+                                 std::sqrt(std::max(0.0, 1 - by_chance)))) {
+      return true;
+    }
     if (with_past.coefficients().row(i).tail(past * signals.cols()).any() &&
         (before.row(i) > kIdentify.noticeable &&
-         after.row(i) < bar * before.row(i))
+         after.row(i) < kIdentify.left_of_misfit * before.row(i))
             .any()) {
       return true;
     }
@@ -274,19 +346,17 @@ std::optional<Predictor> FitArx(const Description& plant,
   FindDrives(plant, latest, of_outputs, predictor.actuator);
   const Dataset data = predictor.actuator.Effective(plant, all);
   predictor.terms = ChooseTerms(
-      plant, basis, data.Latest(2 * kIdentify.search_rows), terms, seed);
+      plant, basis, data.Latest(2 * kIdentify.search_rows), terms, floor, seed);
   predictor.range = TrustedRange::Around(Beside(data.outputs, data.actions));
   const Index linear = plant.n() + plant.p();
   const Index extra = std::ssize(predictor.terms);
   const int past = LongestPast(data, linear + extra);
   if (past == 0) return std::nullopt;
-  Arx arx(plant, data, predictor.terms, past, 0, /*paired=*/true);
-  predictor.pairs_cancel =
-      arx.arranged.pairs > 2 * arx.columns.cols() &&
-      (arx.fit.misfit().array() <
-       (kIdentify.least_contrast * arx.fit.noise() + floor).array())
-          .all();
-  if (!predictor.pairs_cancel) arx = Arx(plant, data, predictor.terms, past);
+  Arx arx(plant, data, predictor.terms, past,
+          {.paired = true, .with_jumps = true});
+  predictor.pairs_cancel = arx.PairsCancel(floor);
+  if (!predictor.pairs_cancel)
+    arx = Arx(plant, data, predictor.terms, past, {.with_jumps = true});
 
   // The state is the row of regressors: two shift registers.
   const Index size = arx.columns.cols();

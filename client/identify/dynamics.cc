@@ -160,6 +160,11 @@ FittedDynamics FitDynamics(const Description& plant,
                      StepError(plant, Complete(fit, false, data), data) + 0.1;
     if (continuous) fit = std::move(other);
   }
+  // An early, wrong term can keep the right ones out.
+  if (!decided && !fit.exact && !previous->change.picked.empty()) {
+    ExpansionFit afresh = Search(problem, continuous, std::nullopt, seed);
+    if (afresh.criterion < fit.criterion) fit = std::move(afresh);
+  }
   if (data.rows() > search_rows) {
     const ExpansionProblem all = on_rows(kIdentify.fit_rows);
     fit = continuous ? Converge(all, std::move(fit), 1)

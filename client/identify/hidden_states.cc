@@ -21,10 +21,14 @@ struct Candidate {
 
 class OrderSearch {
  public:
-  OrderSearch(std::vector<Record> records, Vector floor)
-      : records_(std::move(records)), floor_(std::move(floor)) {
+  OrderSearch(std::vector<Record> records, Vector action_sizes,
+              ErrorFloor floor)
+      : records_(std::move(records)),
+        action_sizes_(std::move(action_sizes)),
+        floor_(std::move(floor)) {
     for (const Record& record : records_) {
       samples_ += static_cast<double>(record.inputs.cols());
+      longest_ = std::max(longest_, static_cast<double>(record.inputs.cols()));
     }
   }
 
@@ -33,7 +37,10 @@ class OrderSearch {
         MinimisePredictionError(records_, floor_, iterations, predictor);
     const auto parameters =
         static_cast<double>(predictor.b.size() + predictor.c.size());
-    return {std::move(predictor), deviance + parameters * std::log(samples_)};
+    const double doubt =
+        std::isfinite(deviance) && GrowsByItself(predictor) ? samples_ : 0;
+    return {std::move(predictor),
+            deviance + parameters * std::log(samples_) + doubt};
   }
 
   // The best of the truncations of a balanced predictor, unrefined.
@@ -83,7 +90,7 @@ class OrderSearch {
   Candidate AddLoads(Candidate best) const {
     while (best.predictor.order() < kIdentify.most_hidden_states) {
       const Innovations found(best.predictor, records_);
-      Matrix lasting = Matrix::Zero(floor_.size(), floor_.size());
+      Matrix lasting = Matrix::Zero(floor_.level.size(), floor_.level.size());
       for (size_t r = 0; r < records_.size(); ++r) {
         const Vector sum =
             found.whitener * found.paths[r].errors.rowwise().sum();
@@ -105,8 +112,27 @@ class OrderSearch {
   }
 
  private:
+  // Whether the fastest mode is unstable, and driven by the errors rather than
+  // by the actions. That predicts a step well where a misfit grows, but no loop
+  // could have held such a plant.
+  bool GrowsByItself(const Predictor& predictor) const {
+    const Index n = floor_.level.size();
+    Matrix mode = predictor.a + predictor.b.leftCols(n) * predictor.c;
+    if (std::pow(SpectralRadius(mode), longest_) < kIdentify.significant)
+      return false;
+    for (int i = 0; i < 10; ++i) mode = (mode * mode).normalized();
+    return (mode * predictor.b.middleCols(n, action_sizes_.size()) *
+            action_sizes_.asDiagonal())
+               .norm() <
+           (mode * predictor.b.leftCols(n) * SquareRoot(predictor.innovation))
+                   .norm() /
+               kIdentify.significant;
+  }
+
   std::vector<Record> records_;
-  Vector floor_;
+  Vector action_sizes_;
+  double longest_ = 0;
+  ErrorFloor floor_;
   double samples_ = 0;
 };
 
@@ -120,8 +146,11 @@ std::optional<Predictor> FitHiddenStates(
   const std::optional<Predictor> arx = FitArx(
       plant, basis, data, previous ? previous->terms : Terms(), floor, seed);
   if (!arx) return previous;
-  const OrderSearch search(Records(plant, *arx, data, arx->pairs_cancel),
-                           floor);
+  const OrderSearch search(
+      Records(plant, *arx, data, arx->pairs_cancel),
+      ColumnRms(Deviations(Applied(plant, data.actions), plant.trim)),
+      {floor, floor + kIdentify.least_contrast *
+                          arx->innovation.diagonal().cwiseSqrt()});
   Candidate best = search.Truncate(*arx);
   if (!std::isfinite(best.criterion)) return previous;
   best = search.Prune(search.Refine(best.predictor, kFewIterations));

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "client/identify/thresholds.h"
 #include "client/math/interruption.h"
 #include "common/compute/flush_denormals.h"
 #include "common/parallel.h"
@@ -106,9 +105,9 @@ Innovations::Innovations(const Predictor& predictor,
 }
 
 void UpdateCovariances(const Innovations& found,
-                       const std::vector<Record>& records, const Vector& floor,
-                       Predictor& predictor) {
-  const Index n = floor.size();
+                       const std::vector<Record>& records,
+                       const ErrorFloor& floor, Predictor& predictor) {
+  const Index n = floor.level.size();
   Matrix sums[] = {Matrix::Zero(n, n), Matrix::Zero(n, n)};
   double counts[] = {0, 0};
   for (size_t r = 0; r < records.size(); ++r) {
@@ -126,11 +125,10 @@ void UpdateCovariances(const Innovations& found,
                      .cwiseProduct(length.root)
                      .sum();
   }
-  const Matrix least = floor.cwiseAbs2().asDiagonal();
-  predictor.innovation = sums[0] / std::max(1.0, counts[0]) + least;
-  predictor.contrast =
-      sums[1] / std::max(1.0, counts[1]) + 1 * least +
-      std::pow(kIdentify.least_contrast, 2) * predictor.innovation;
+  predictor.innovation = sums[0] / std::max(1.0, counts[0]);
+  predictor.innovation.diagonal() += floor.level.cwiseAbs2();
+  predictor.contrast = sums[1] / std::max(1.0, counts[1]);
+  predictor.contrast.diagonal() += floor.contrast.cwiseAbs2();
   for (int pass = 0; pass < 4; ++pass) {
     const Matrix prior_root = SquareRoot(predictor.initial);
     predictor.initial.setZero();

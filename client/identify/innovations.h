@@ -36,10 +36,16 @@ struct Innovations {
   double deviance = 0;  // Minus twice the log likelihood.
 };
 
+// For each output, the error that counts as none: in an episode, and in a
+// contrast.
+struct ErrorFloor {
+  Vector level, contrast;
+};
+
 // Moves the predictor's covariances towards their likeliest values, by
 // expectation-maximisation. No error is taken to be below `floor`.
 void UpdateCovariances(const Innovations& found,
-                       const std::vector<Record>& records, const Vector& floor,
-                       Predictor& predictor);
+                       const std::vector<Record>& records,
+                       const ErrorFloor& floor, Predictor& predictor);
 
 }  // namespace nlq

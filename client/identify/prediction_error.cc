@@ -4,7 +4,6 @@
 #include <cmath>
 #include <numbers>
 
-#include "client/identify/innovations.h"
 #include "client/math/interruption.h"
 #include "common/compute/flush_denormals.h"
 #include "common/parallel.h"
@@ -29,6 +28,30 @@ Predictor Moved(Predictor predictor, const Vector& step) {
   b.leftCols(c.rows()) += feedback;
   c += step.tail(c.size()).reshaped(c.rows(), c.cols());
   return predictor;
+}
+
+// An unstable predictor fits as well as its stable mirror image, but only by
+// foreseeing the noise through its first state. The Kalman filter's recursion
+// finds that image, and leaves the plant's own dynamics as they are. Returns
+// whether the result grows by little over `steps`.
+bool Stabilise(Index steps, Predictor& predictor) {
+  const double fastest = 1 + 0.5 / static_cast<double>(steps);
+  if (SpectralRadius(predictor.a) <= fastest) return true;
+  const Matrix& a = predictor.a;
+  const Matrix& c = predictor.c;
+  Matrix covariance = Matrix::Identity(a.rows(), a.rows());
+  Matrix gain;
+  for (Index t = 0; t < std::max<Index>(steps, 100); ++t) {
+    gain = a * Solve(c * covariance * c.transpose() + predictor.innovation,
+                     c * covariance)
+                   .transpose();
+    const Matrix loop = a - gain * c;
+    covariance = loop * covariance * loop.transpose() +
+                 gain * predictor.innovation * gain.transpose();
+  }
+  predictor.a -= gain * c;
+  predictor.b.leftCols(c.rows()) += gain;
+  return SpectralRadius(predictor.a) <= fastest;
 }
 
 // How each whitened prediction answers a step: a column for each.
@@ -141,18 +164,13 @@ NormalEquations GaussNewton(const Predictor& predictor,
 }  // namespace
 
 double MinimisePredictionError(const std::vector<Record>& records,
-                               const Vector& floor, int iterations,
+                               const ErrorFloor& floor, int iterations,
                                Predictor& predictor) {
   Index longest = 1;
   for (const Record& record : records) {
     longest = std::max(longest, record.inputs.cols());
   }
-  // Growth beyond this, over a record, would leave nothing but rounding.
-  const double fastest = 1 + 4 / static_cast<double>(longest);
-  if (const double radius = SpectralRadius(predictor.a); radius > fastest) {
-    if (!std::isfinite(radius)) return INFINITY;
-    predictor.a /= radius;
-  }
+  if (!Stabilise(longest, predictor)) return INFINITY;
   Innovations found(predictor, records);
   const auto reweigh = [&] {
     if (!std::isfinite(found.deviance)) return;
@@ -173,7 +191,7 @@ double MinimisePredictionError(const std::vector<Record>& records,
       Predictor trial =
           Moved(predictor, scale.asDiagonal() *
                                Solve(damped, scale.cwiseProduct(downhill)));
-      if (!(SpectralRadius(trial.a) <= fastest)) continue;
+      if (!Stabilise(longest, trial)) continue;
       Innovations there(trial, records);
       if (!(there.deviance < before)) continue;
       predictor = std::move(trial);

@@ -41,7 +41,8 @@ absl::StatusOr<bool> TryStep(EpisodeRunner& runner, const Landscape& landscape,
   correction.rejections = accepted ? 0 : correction.rejections + 1;
   if (!accepted) return false;
   correction.theta = descent.theta;
-  if (std::min(gain - error, descent.gain) > design.tolerance) {
+  if (std::min(gain - error, descent.gain) >
+      kLearn.large_gain * design.tolerance) {
     correction.last_gain = runner.steps();
   }
   return true;
@@ -71,7 +72,7 @@ absl::StatusOr<CorrectionRound> Correct(EpisodeRunner& runner,
   const auto affordable = [&] {
     return PairsUntil(limits.budget, runner, landscape);
   };
-  // A run that has just found a gain is worth as much again, and more.
+  // A run that has just found a large gain is worth as much again, and more.
   const auto worthwhile = [&] {
     return PairsUntil(std::max(limits.patience, 3 * correction.last_gain),
                       runner, landscape);
@@ -79,8 +80,9 @@ absl::StatusOr<CorrectionRound> Correct(EpisodeRunner& runner,
   if (affordable() < kLearn.fewest_pairs) {
     return absl::OutOfRangeError("no room for another gradient");
   }
-  const Index pairs = std::min({correction.pairs, affordable(),
-                                std::max(worthwhile(), kLearn.fewest_pairs)});
+  const Index pairs =
+      std::min({correction.pairs, affordable(),
+                std::max(worthwhile() * 3 / 4, kLearn.fewest_pairs)});
   NLQ_ASSIGN_OR_RETURN(const GradientError error,
                        MeasureGradientError(runner, landscape, correction.theta,
                                             correction.known, pairs,
@@ -107,7 +109,8 @@ absl::StatusOr<CorrectionRound> Correct(EpisodeRunner& runner,
   const bool fresh_evidence =
       error.along_path.significant || error.of_path.significant;
   const Index trial_pairs =
-      std::min(std::max(pairs / 4, kLearn.usual_pairs), affordable());
+      std::min({std::max(pairs / 4, kLearn.usual_pairs), affordable(),
+                std::max(worthwhile(), kLearn.fewest_pairs)});
   if (descent.gain >= tolerance / 4 && trial_pairs >= kLearn.fewest_pairs &&
       (fresh_evidence || worthwhile() >= pairs)) {
     round.tried = landscape.At(descent.theta);
@@ -118,7 +121,7 @@ absl::StatusOr<CorrectionRound> Correct(EpisodeRunner& runner,
     // The next, smaller gain has to stand out from the noise too.
     if (error.along_path.noise > descent.gain) correction.pairs *= 2;
     if (correction.rounds >= 30 || correction.rejections >= 5 ||
-        worthwhile() < kLearn.fewest_pairs) {
+        worthwhile() < 2 * kLearn.fewest_pairs) {
       round.stop = "steps along the plant's gradient no longer lower its cost";
     }
     return round;

@@ -58,9 +58,9 @@ double UsualCost(const Experiment& experiment, const Dataset& data) {
 
 }  // namespace
 
-absl::StatusOr<double> GatherData(EpisodeRunner& runner, const Model& model,
-                                  Excitation excitation, int64_t steps,
-                                  uint64_t seed, Dataset& data) {
+absl::StatusOr<Gathered> GatherData(EpisodeRunner& runner, const Model& model,
+                                    Excitation excitation, int64_t steps,
+                                    uint64_t seed, Dataset& data) {
   const Description& plant = runner.description();
   const bool hidden = model.equations.hidden.has_value();
   // Starts of no known shape take many more draws. A rig is never reset just to
@@ -104,8 +104,12 @@ absl::StatusOr<double> GatherData(EpisodeRunner& runner, const Model& model,
   const Index before = data.rows();
   const double usual = UsualCost(experiment, data);
   AddSteps(experiment, data, usual);
-  const double kept = static_cast<double>(data.rows() - before) /
-                      excitation.length / experiment.episodes.episodes();
+  const Index added = data.rows() - before;
+  Gathered gathered{.lost = 1 - static_cast<double>(added) / excitation.length /
+                                    experiment.episodes.episodes()};
+  if (added > 0)
+    gathered.step_cost =
+        data.costs.bottomRows(added).mean() - model.cost.constant;
   if (draws > 0) data.starts = Above(data.starts, starts);
   if (!chosen) data.starts = Above(data.starts, StartsOf(experiment));
   const int64_t spare = std::min(steps / 8, runner.steps_left() / 4);
@@ -114,10 +118,11 @@ absl::StatusOr<double> GatherData(EpisodeRunner& runner, const Model& model,
         runner, {excitation.policy, Vector::Zero(plant.p()), 2},
         std::min<int64_t>(spare, 100), DeriveSeed(seed, kPlain), data, usual));
   }
-  return 1 - kept;
+  return gathered;
 }
 
 void ResizeExcitation(const Design& design, const Optimum& optimum,
+                      bool stays_up, const Gathered& last,
                       Excitation& excitation) {
   const Model& model = *design.model;
   // Hidden states show only over time, and their cost only against the noise.
@@ -125,9 +130,16 @@ void ResizeExcitation(const Design& design, const Optimum& optimum,
   const double effort = gentle || (!model.noisy && !model.equations.hidden)
                             ? kLearn.gentle_effort
                             : kLearn.strong_effort;
+  // A wrong model can overrate the cost, and the plant's own sets a ceiling.
+  const double allowance =
+      effort *
+      std::min(optimum.step_cost, std::abs(last.step_cost) / (1 + effort));
+  const double growth = last.lost > 0.5 ? 0.5
+                        : stays_up      ? kLearn.round_growth
+                                        : 1;
   excitation.amplitude =
-      (kLearn.round_growth * excitation.amplitude)
-          .cwiseMin(std::sqrt(effort) * optimum.amplitude)
+      (growth * excitation.amplitude)
+          .cwiseMin(std::sqrt(allowance) * optimum.amplitude)
           .cwiseMax(excitation.amplitude / kLearn.round_growth);
 
   const int longest =

@@ -8,15 +8,21 @@
 
 namespace nlq {
 
-// Spends about `steps` on excited episodes, and on starts where they come
-// cheap, and adds them to the data. Returns the share of the episodes that were
-// lost or ran away. kOutOfRange if there is no room for any.
-absl::StatusOr<double> GatherData(EpisodeRunner& runner, const Model& model,
-                                  Excitation excitation, int64_t steps,
-                                  uint64_t seed, Dataset& data);
+struct Gathered {
+  double lost = 0;  // The share of the steps, to endings and runaways.
+  double step_cost = INFINITY;  // The mean of the others, above the constant.
+};
 
-// Sizes the excitation for the next round, near the policy of `optimum`.
+// Spends about `steps` on excited episodes, and on starts where they come
+// cheap, and adds them to the data. kOutOfRange if there is no room for any.
+absl::StatusOr<Gathered> GatherData(EpisodeRunner& runner, const Model& model,
+                                    Excitation excitation, int64_t steps,
+                                    uint64_t seed, Dataset& data);
+
+// Sizes the excitation for the next round, near the policy of `optimum`. It
+// doesn't grow unless that policy `stays_up`.
 void ResizeExcitation(const Design& design, const Optimum& optimum,
+                      bool stays_up, const Gathered& last,
                       Excitation& excitation);
 
 }  // namespace nlq

@@ -75,7 +75,7 @@ class Guided : public Method {
     // A fit to bursts says too little of the closed loop to be optimised on.
     progress.start = progress.iterate = progress.best =
         options_.start ? *options_.start : FirstPolicy(design, form, probe.fit);
-    Adopt(design, Unmoved(design, *progress.start), progress);
+    Adopt(design, Unmoved(design, *progress.start), {}, progress);
     return absl::OkStatus();
   }
 
@@ -85,10 +85,10 @@ class Guided : public Method {
         std::min(RoundSteps(runner, progress), Spendable(runner, progress));
     if (20 * steps < runner.steps())
       return absl::OutOfRangeError("no room for more episodes");
-    NLQ_ASSIGN_OR_RETURN(const double lost,
+    NLQ_ASSIGN_OR_RETURN(const Gathered gathered,
                          GatherData(runner, *model_, state_.excitation, steps,
                                     Seed(progress), state_.data));
-    if (lost > 0.5) state_.excitation.amplitude /= kLearn.round_growth;
+
     NLQ_RETURN_IF_ERROR(Refit(plant, Seed(progress)));
     // The first fits are too rough to say how fast the loop settles.
     if (runner.steps() < kLearn.few_steps && state_.time_limit == 0) {
@@ -102,7 +102,7 @@ class Guided : public Method {
     state_.gains.push_back(GainFromData(draft));
     if (state_.gains.size() > 1 && state_.gains.back() < kLearn.trusted_gain)
       state_.on_users_start = false;
-    Adopt(design, draft, progress);
+    Adopt(design, draft, gathered, progress);
 
     const bool done = IsCalm(runner) || RoundSteps(runner, progress) == 0;
     // A run that is cut short must not swap the user's policy for a guess,
@@ -116,7 +116,7 @@ class Guided : public Method {
             Stop{"the data never bore the model out, so the start is kept"};
     } else if (done || Spendable(runner, progress) < runner.steps() / 2) {
       state_.synthesis = Synthesise(design, form, draft.policy);
-      Propose(design, state_.synthesis.policy, progress);
+      Propose(design, state_.synthesis.policy, done, progress);
       if (progress.best != progress.iterate)
         state_.synthesis = {.policy = *progress.best};
       progress.policy_notes = PolicyNotes(design, state_.synthesis);
@@ -211,7 +211,8 @@ class Guided : public Method {
   }
 
   // Makes the optimum the iterate, and the policy of the next experiment.
-  void Adopt(const Design& design, const Optimum& optimum, Progress& progress) {
+  void Adopt(const Design& design, const Optimum& optimum, const Gathered& last,
+             Progress& progress) {
     progress.iterate = optimum.policy;
     progress.cost_constant = model_->cost.constant * progress.horizon;
     progress.notes = Notes(progress);
@@ -227,23 +228,31 @@ class Guided : public Method {
       if (its_turn) excitation.policy = optimum.policy;
       return;
     }
-    ResizeExcitation(design, optimum, excitation);
+    const bool stays_up = design.StaysUp(optimum.policy);
+    ResizeExcitation(design, optimum, stays_up, last, excitation);
     if (state_.on_users_start) return;
-    excitation.policy = optimum.policy;
-    Propose(design, optimum.policy, progress);
+    // The last good controller takes over from one that goes astray.
+    const bool astray = !stays_up && design.StaysUp(*progress.best);
+    excitation.policy = astray ? *progress.best : optimum.policy;
+    if (astray) return;
+    if (progress.best != options_.start || model_->NoiseIsNoObstacle()) {
+      progress.best = optimum.policy;
+      progress.policy_notes.clear();
+    }
     progress.cost = optimum.descent->cost;
     progress.cost->mean += progress.cost_constant;
   }
 
   // Makes `policy` the best, unless that gives up one that stays up, or the
   // user's for a gain that the model's error could explain.
-  void Propose(const Design& design, const Policy& policy,
+  void Propose(const Design& design, const Policy& policy, bool done,
                Progress& progress) const {
     progress.iterate = policy;
     if (progress.best == options_.start && !model_->NoiseIsNoObstacle() &&
-        design.StaysUp(*progress.best) &&
-        !(Excess(design.Perform(*progress.best), design.Perform(policy)) >
-          2 * state_.gains.back())) {
+        (!done ||
+         (design.StaysUp(*progress.best) &&
+          !(Excess(design.Perform(*progress.best), design.Perform(policy)) >
+            2 * state_.gains.back())))) {
       return;
     }
     if (design.StaysUp(policy) || !design.StaysUp(*progress.best)) {
@@ -320,9 +329,9 @@ class Guided : public Method {
     // Each round costs a fit, so rounds are fewer once steps are past counting
     // singly.
     const int64_t steps =
-        std::max<int64_t>(150, used < 1000                ? used * 3 / 5
-                               : model_->equations.hidden ? 2 * used
-                                                          : used);
+        std::max<int64_t>(150, used < 1000                   ? used * 3 / 5
+                               : plant.replayable && !halves ? 2 * used
+                                                             : used);
     return 2 * left < 3 * steps ? left : steps;
   }
 

@@ -36,8 +36,10 @@ inline constexpr struct LearnThresholds {
   int64_t few_steps = 4000;
 
   // The steps that the default tolerance is worth, on a simulator and on a rig.
-  // A run goes past them only while the plant's gradient still finds gains.
-  double simulator_steps = 29'500;
+  // A run goes past them only while the plant's gradient finds gains of so many
+  // tolerances.
+  double large_gain = 20;
+  double simulator_steps = 29'000;
   double rig_steps = 5000;
   int rig_episodes = 50;
   Index most_numbers = 1'500'000;  // In the data.

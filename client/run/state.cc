@@ -29,7 +29,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Progress, iteration, horizon,
                                                 policy_notes, stop, verdict)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Stability, episodes, lost, bounded)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FinalError, output, typical, worst,
-                                   left_alone)
+                                   unregulated)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Extremes, episodes, on_model, worst_tenth,
                                    final_errors)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Forecast, of_episodes, of_draws)

@@ -124,10 +124,10 @@ std::vector<SummaryLine> Summarise(const RunState& state) {
       lines.push_back({"final error", FinalErrors(extremes, state.plant)});
     }
     for (const FinalError& error : extremes.final_errors) {
-      if (!error.left_alone) continue;
-      notes.push_back(
-          absl::StrCat(state.plant.states[error.output],
-                       " isn't regulated: it ends about where it starts"));
+      if (!error.unregulated) continue;
+      notes.push_back(absl::StrCat(state.plant.states[error.output],
+                                   " isn't regulated: it typically ends at "
+                                   "least half as far off as it starts"));
     }
   } else if (progress.best) {
     lines.push_back({"cost", "not measured on the plant"});

@@ -10,10 +10,10 @@ namespace {
 
 void SizeExcitation(const Landscape& landscape, Optimum& optimum) {
   optimum.busy_steps = landscape.busy_steps();
-  const double allowance =
-      landscape.unit() / landscape.busy_steps() / landscape.model().plant.p();
+  optimum.step_cost = landscape.unit() / landscape.busy_steps();
   optimum.amplitude =
-      (allowance / landscape.curvature().diagonal().array()).sqrt();
+      (landscape.model().plant.p() * landscape.curvature().diagonal().array())
+          .rsqrt();
 }
 
 // A runaway's gradient doesn't show the way back, so the policy is grown from

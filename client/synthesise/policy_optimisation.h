@@ -15,8 +15,10 @@ struct Optimum {
   // Unset, with all below, if nearly every episode runs away on the model.
   std::optional<Descent> descent;
   // How to learn more near this policy: the steps of an episode that matter,
-  // and the excitation of each action that would double their cost.
+  // what each costs, and the excitation of the actions that would add 1 to
+  // that.
   int busy_steps = 0;
+  double step_cost = 0;
   Vector amplitude;
 };
 

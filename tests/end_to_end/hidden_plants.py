@@ -56,9 +56,10 @@ class Linear:
 
 
 class Tank:
-    """A level under an unknown constant load, and a reference that jumps once.
+    """A level under an unknown constant load, and a reference that steps.
 
-    Only moving the valve costs, so the best level has no lasting error.
+    Only moving the valve costs, so the best level has no lasting error. The second step comes long
+    after the horizon, since a reference that is expected to move is best not followed exactly.
     """
 
     def __init__(self, num_envs, load=0, jump=0):
@@ -68,7 +69,7 @@ class Tank:
         draws = np.array([np.random.default_rng(s).uniform(-1, 1, 5) for s in seed]).T
         self.level, self.load = draws[0], self.load_size * draws[1]
         self.reference, self.later = self.jump_size * draws[2:4]
-        self.until_jump = np.floor(20 + 15 * draws[4])
+        self.until_jump = np.floor(500 + 15 * draws[4])
         self.valve = np.zeros(len(seed))
         return self.outputs(), {}
 

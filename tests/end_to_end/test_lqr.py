@@ -62,6 +62,6 @@ def test_an_unstable_k_lin_is_reported_and_other_methods_start_elsewhere(serve, 
     assert gains(history(tmp_path / "other")[0]) != gains(policy(tmp_path / "lqr"))
 
 
-def test_a_pole_that_falls_is_not_said_to_stay_where_it_starts(serve, tmp_path):
-    done = learn(serve(misleading_cartpole()), tmp_path, "--method", "lqr", status=None)
-    assert "theta isn't regulated: it ends about where it starts" not in done.stdout
+def test_a_pole_that_falls_and_hangs_fails_though_it_is_bounded(serve, tmp_path):
+    done = learn(serve(misleading_cartpole()), tmp_path, "--method", "lqr", status=1)
+    assert "theta isn't regulated" in done.stdout

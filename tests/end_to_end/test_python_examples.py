@@ -67,10 +67,12 @@ def test_gymnasiums_pendulum_is_held_upright(serve, tmp_path):
     assert np.abs(batch.states).max() < 1e-2
 
 
-def test_a_pendulum_that_needs_a_swing_up_is_no_success(serve, tmp_path):
+def test_a_pendulum_that_needs_a_swing_up_is_said_not_to_be_regulated(serve, tmp_path):
     pytest.importorskip("gymnasium")
     plant = re.sub(r"reset_options.*", "", (EXAMPLES / "pendulum.yaml").read_text())
-    assert "don't settle" in learn(serve(plant, env=ENV), tmp_path / "run", status=1).stderr
+    summary = learn(serve(plant, env=ENV), tmp_path / "run").stdout
+    assert "theta isn't regulated" in summary
+    assert "converged" not in summary
 
 
 def test_the_grpcurl_calls_work(serve):

@@ -109,8 +109,8 @@ TEST_P(HiddenStates, PredictionErrorsLeadToAKnownSystem) {
                   .innovation = one,
                   .contrast = one,
                   .initial = one};
-  EXPECT_TRUE(std::isfinite(
-      MinimisePredictionError(records, Vector{{1e-6}}, 50, found)));
+  EXPECT_TRUE(std::isfinite(MinimisePredictionError(
+      records, {Vector{{1e-6}}, Vector{{1e-6}}}, 50, found)));
   // No standard error here is above sqrt(2 / N), and these don't depend on the
   // scale of x.
   const double allowed = 4 * std::sqrt(2.0 / (kEpisodes * kSteps));
