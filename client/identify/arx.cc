@@ -104,11 +104,11 @@ struct Arx {
     return Beside(linear, lagged(terms));
   }
 
-  // Whether the contrasts are all but free of error.
+  // Whether the error of the contrasts is far below any that would count.
   bool PairsCancel(const Vector& floor) const {
     return arranged.pairs > 2 * columns.cols() &&
            (fit.misfit().array() <
-            (kIdentify.least_contrast * fit.noise() + floor).array())
+            ((kIdentify.least_contrast * fit.noise() + floor) / 50).array())
                .all();
   }
 
@@ -258,8 +258,7 @@ Terms ChooseTerms(const Description& plant, std::span<const std::string> basis,
   const Terms few =
       SearchTerms(plant, basis, data, terms, brief, {.paired = true}, seed);
   const Arx arx(plant, data, few, brief, {.paired = true});
-  if (arx.PairsCancel(floor / 100) ||
-      (arx.fit.noise().array() < floor.array()).all())
+  if (arx.PairsCancel(floor) || (arx.fit.noise().array() < floor.array()).all())
     return few;
   return SearchTerms(plant, basis, data, terms, past, {}, seed);
 }

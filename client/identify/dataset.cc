@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "client/identify/thresholds.h"
+#include "client/math/statistics.h"
 #include "common/lists.h"
 
 namespace nlq {
@@ -32,6 +33,26 @@ int UsableSteps(const Experiment& experiment, int episode, double least,
   int near = 0;
   while (near < steps && !RanAway(costs[near], usual / 2)) ++near;
   return std::max(near - 1, 0);
+}
+
+// `rows` must make whole episodes.
+Dataset Subset(const Dataset& data, const std::vector<int>& rows) {
+  std::vector<int> places(data.rows(), -1);
+  for (int i = 0; i < std::ssize(rows); ++i) places[rows[i]] = i;
+  Dataset subset{Pick(data.outputs, rows),
+                 Pick(data.actions, rows),
+                 Pick(data.next, rows),
+                 Pick(data.costs, rows),
+                 {},
+                 {},
+                 data.starts,
+                 data.exits};
+  for (const int row : rows) {
+    subset.times.push_back(data.times[row]);
+    subset.partners.push_back(
+        data.partners[row] < 0 ? -1 : places[data.partners[row]]);
+  }
+  return subset;
 }
 
 // Rows from early rounds that lie far beyond where the loop now goes.
@@ -80,13 +101,22 @@ Dataset Dataset::Latest(Index count) const {
   Index first = std::max<Index>(0, rows() - count);
   while (times[first] > 0 || (partners[first] >= 0 && partners[first] < first))
     --first;
-  count = rows() - first;
-  Dataset latest{outputs.bottomRows(count),  actions.bottomRows(count),
-                 next.bottomRows(count),     costs.bottomRows(count),
-                 Slice(times, first, count), Slice(partners, first, count)};
-  for (int& partner : latest.partners)
-    partner = std::max<int>(-1, partner - first);
-  return latest;
+  return Subset(*this, Slice(Range(rows()), first, rows() - first));
+}
+
+Dataset Dataset::WithoutRunaways() const {
+  std::vector<double> peaks;  // Of each row's episode.
+  const double least = costs.minCoeff();
+  for (const auto [first, steps] : Episodes()) {
+    peaks.resize(first + steps,
+                 costs.middleRows(first, steps).maxCoeff() - least);
+  }
+  // A lower limit, since a runaway has been cut back to where it set off.
+  const double usual = Median(Slice(peaks, rows() / 2, rows() - rows() / 2)) /
+                       kIdentify.significant;
+  std::vector<int> kept = Range(rows());
+  std::erase_if(kept, [&](int row) { return RanAway(peaks[row], usual); });
+  return Subset(*this, kept);
 }
 
 double Dataset::UsualCost() const { return costs.mean() - costs.minCoeff(); }

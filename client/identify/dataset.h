@@ -29,8 +29,10 @@ struct Dataset {
 
   Index rows() const { return std::ssize(times); }
   std::vector<Episode> Episodes() const;
-  // The latest episodes, of about `count` rows in all, with no starts or exits.
+  // The latest episodes, of about `count` rows in all.
   Dataset Latest(Index count) const;
+  // Without the episodes whose dearest step ran away from a typical episode's.
+  Dataset WithoutRunaways() const;
   // The mean cost of a step, above the least.
   double UsualCost() const;
 };

@@ -146,14 +146,21 @@ std::optional<Predictor> FitHiddenStates(
   const std::optional<Predictor> arx = FitArx(
       plant, basis, data, previous ? previous->terms : Terms(), floor, seed);
   if (!arx) return previous;
-  const OrderSearch search(
-      Records(plant, *arx, data, arx->pairs_cancel),
-      ColumnRms(Deviations(Applied(plant, data.actions), plant.trim)),
-      {floor, floor + kIdentify.least_contrast *
-                          arx->innovation.diagonal().cwiseSqrt()});
-  Candidate best = search.Truncate(*arx);
+  const auto search_on = [&](const Dataset& some) {
+    return OrderSearch(
+        Records(plant, *arx, some, /*contrasts=*/arx->pairs_cancel),
+        ColumnRms(Deviations(Applied(plant, data.actions), plant.trim)),
+        {floor, floor + kIdentify.least_contrast *
+                            arx->innovation.diagonal().cwiseSqrt()});
+  };
+  // High orders are slow to refine, so a part of the data narrows them down.
+  const OrderSearch rough = search_on(data.Latest(4 * kIdentify.search_rows));
+  Candidate best = rough.Truncate(*arx);
   if (!std::isfinite(best.criterion)) return previous;
-  best = search.Prune(search.Refine(best.predictor, kFewIterations));
+  const OrderSearch search = search_on(data);
+  best = search.Refine(
+      rough.Prune(rough.Refine(best.predictor, kFewIterations)).predictor,
+      kFewIterations);
   if (previous) {
     // On the new terms, each with its old coefficients if it had any.
     Predictor warm = *previous;

@@ -204,15 +204,18 @@ Equations Identify(const Description& plant, std::span<const std::string> basis,
       return {found.measured};
     }
   }
-  found.hidden = FitHiddenStates(plant, basis, data, found.hidden, seed);
+  found.hidden =
+      FitHiddenStates(plant, basis, data.WithoutRunaways(), found.hidden, seed);
   return found;
 }
 
 absl::StatusOr<Model> BuildModel(const Description& plant, Equations equations,
-                                 const Dataset& data, uint64_t seed) {
+                                 const Dataset& all, uint64_t seed) {
+  // A nearly linear model would be all bent to fit episodes that went far out.
+  const Dataset data = equations.hidden ? all.WithoutRunaways() : all;
   Model model{.plant = plant,
               .equations = std::move(equations),
-              .safe = SafeRegion(plant, data),
+              .safe = SafeRegion(plant, all),
               .rows = data.rows()};
   NLQ_ASSIGN_OR_RETURN(model.linear, FitLinear(plant, {}, data));
   Model::Explanation explained = model.Explain(data);

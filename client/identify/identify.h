@@ -17,8 +17,8 @@ Equations Identify(const Description& plant, std::span<const std::string> basis,
                    const std::optional<Equations>& previous, uint64_t seed);
 
 // Adds the cost, the noise, the starts and the endings to `equations`, which
-// were fitted to `data`.
+// were fitted to `all`.
 absl::StatusOr<Model> BuildModel(const Description& plant, Equations equations,
-                                 const Dataset& data, uint64_t seed);
+                                 const Dataset& all, uint64_t seed);
 
 }  // namespace nlq

@@ -134,9 +134,9 @@ void ResizeExcitation(const Design& design, const Optimum& optimum,
   const double allowance =
       effort *
       std::min(optimum.step_cost, std::abs(last.step_cost) / (1 + effort));
-  const double growth = last.lost > 0.5 ? 0.5
-                        : stays_up      ? kLearn.round_growth
-                                        : 1;
+  const double growth = last.lost >= kLearn.astray ? 0.5
+                        : stays_up                 ? kLearn.round_growth
+                                                   : 1;
   excitation.amplitude =
       (growth * excitation.amplitude)
           .cwiseMin(std::sqrt(allowance) * optimum.amplitude)

@@ -67,6 +67,7 @@ class Guided : public Method {
               .data = std::move(probe.data),
               .excitation = probe.bursts,
               .bursts = probe.bursts,
+              .kept_up = probe.bursts.policy,
               .on_users_start = options_.start.has_value()};
     NLQ_RETURN_IF_ERROR(Refit(plant, Seed(progress)));
     progress.horizon =
@@ -100,9 +101,17 @@ class Guided : public Method {
     const Optimum draft =
         Draft(design, form, *progress.iterate, {*progress.start});
     state_.gains.push_back(GainFromData(draft));
-    if (state_.gains.size() > 1 && state_.gains.back() < kLearn.trusted_gain)
-      state_.on_users_start = false;
+    if (IsTrusted()) state_.on_users_start = false;
+    const Excitation tried = state_.excitation;
     Adopt(design, draft, gathered, progress);
+    // After a trial that went astray, the last good controller gathers the
+    // data.
+    if (gathered.lost < kLearn.astray) {
+      state_.kept_up = tried.policy;
+    } else if (tried.policy != state_.kept_up) {
+      state_.excitation = tried;
+      state_.excitation.policy = state_.kept_up;
+    }
 
     const bool done = IsCalm(runner) || RoundSteps(runner, progress) == 0;
     // A run that is cut short must not swap the user's policy for a guess,
@@ -231,7 +240,6 @@ class Guided : public Method {
     const bool stays_up = design.StaysUp(optimum.policy);
     ResizeExcitation(design, optimum, stays_up, last, excitation);
     if (state_.on_users_start) return;
-    // The last good controller takes over from one that goes astray.
     const bool astray = !stays_up && design.StaysUp(*progress.best);
     excitation.policy = astray ? *progress.best : optimum.policy;
     if (astray) return;
@@ -268,6 +276,10 @@ class Guided : public Method {
     const auto starts = static_cast<double>(model_->initial_outputs.distinct());
     return std::max(std::abs(draft.gain),
                     starts > 0 ? draft.descent->spread / starts / 2 : 0);
+  }
+
+  bool IsTrusted() const {
+    return state_.gains.size() > 1 && state_.gains.back() < kLearn.trusted_gain;
   }
 
   // Whether two rounds in a row changed little. Few data can do that by luck,
@@ -328,10 +340,10 @@ class Guided : public Method {
       return 0;
     // Each round costs a fit, so rounds are fewer once steps are past counting
     // singly.
-    const int64_t steps =
-        std::max<int64_t>(150, used < 1000                   ? used * 3 / 5
-                               : plant.replayable && !halves ? 2 * used
-                                                             : used);
+    const int64_t steps = std::max<int64_t>(
+        150, used < 1000                                  ? used * 3 / 5
+             : plant.replayable && !halves && IsTrusted() ? 2 * used
+                                                          : used);
     return 2 * left < 3 * steps ? left : steps;
   }
 

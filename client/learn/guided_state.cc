@@ -50,7 +50,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Correction, anchor, theta, known, pairs,
                                    damping, rounds, rejections, last_gain)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(GuidedState, phase, data,
                                                 equations, excitation, bursts,
-                                                on_users_start, gains,
+                                                kept_up, on_users_start, gains,
                                                 identified_again, time_limit,
                                                 synthesis, correction)
 

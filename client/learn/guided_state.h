@@ -20,6 +20,7 @@ struct GuidedState {
   std::optional<Equations> equations;  // Fitted to `data`.
   Excitation excitation;               // For the next data.
   Excitation bursts;                   // As the probe left them.
+  Policy kept_up;  // The latest policy under which the plant kept its episodes.
   bool on_users_start = false;  // Whether excitation is still added to --start.
   // The share of the cost that each round's new data were worth.
   std::vector<double> gains;

@@ -28,6 +28,8 @@ inline constexpr struct LearnThresholds {
   double gentle_effort = 0.2;
   double strong_effort = 2;
   int round_growth = 3;
+  // A trial has gone astray if it loses this share of its steps.
+  double astray = 0.4;
   // A model may take over from --start once new data gain less than this.
   double trusted_gain = 0.05;
   // New data change little if they gain less than this share of the tolerance.

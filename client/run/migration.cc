@@ -65,6 +65,7 @@ void MigrateFromFormat1(json& run, std::vector<uint8_t>& method) {
        {"data", data},
        {"excitation", old.at("excitation")},
        {"bursts", old.at("bursts")},
+       {"kept_up", old.at("bursts").at("policy")},
        {"on_users_start", !start.is_null() && progress.at("best") == start},
        {"time_limit", old.at("time_limit")}});
 }
