@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <numbers>
 
 #include "client/identify/thresholds.h"
@@ -95,6 +96,31 @@ std::vector<Dataset::Episode> Dataset::Episodes() const {
     ++episodes.back().steps;
   }
   return episodes;
+}
+
+std::vector<std::array<int, 3>> Dataset::Triples() const {
+  std::vector<std::array<int, 3>> triples;
+  std::map<std::vector<double>, Episode> pairs;  // By their first outputs.
+  for (const auto [first, steps] : Episodes()) {
+    const std::vector<double> start = ToRows(outputs.row(first));
+    if (partners[first] > first) pairs[start] = {first, steps};
+    const auto pair = pairs.find(start);
+    if (partners[first] >= 0 || pair == pairs.end()) continue;
+    for (int t = 0; t < std::min(steps, pair->second.steps); ++t) {
+      const auto plus = static_cast<int>(pair->second.first + t);
+      const int minus = partners[plus];
+      const auto middle = static_cast<int>(first + t);
+      if (minus < 0 ||
+          (actions.row(plus) + actions.row(minus) - 2 * actions.row(middle))
+                  .norm() >
+              kIdentify.least_error *
+                  (actions.row(plus) - actions.row(minus)).norm()) {
+        break;
+      }
+      triples.push_back({plus, minus, middle});
+    }
+  }
+  return triples;
 }
 
 Dataset Dataset::Latest(Index count) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <vector>
 
 #include "client/math/matrix.h"
@@ -29,6 +30,10 @@ struct Dataset {
 
   Index rows() const { return std::ssize(times); }
   std::vector<Episode> Episodes() const;
+  // For each step of three episodes on one seed, the last of which lies midway
+  // between the others, their rows. On a linear plant, the second difference of
+  // their costs is the cost's curvature, free of noise.
+  std::vector<std::array<int, 3>> Triples() const;
   // The latest episodes, of about `count` rows in all.
   Dataset Latest(Index count) const;
   // Without the episodes whose dearest step ran away from a typical episode's.

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "client/identify/thresholds.h"
+#include "client/math/statistics.h"
 #include "common/lists.h"
 namespace nlq {
 namespace {
@@ -52,25 +53,38 @@ class CostSearch {
         signals_(Pick(signals, rows_)) {
     // The error of a square grows with its size.
     const Vector rough = FitQuadraticCost(signals_, costs_).At(signals_);
-    errors_ = (rough.array() - rough.minCoeff() + data.UsualCost() / 2).sqrt();
-    best_ = FitQuadraticCost(signals_, costs_, errors_);
+    const double least = costs_.minCoeff();
+    errors_ = ((rough.array() - least).max(0) + Median(ToRows(costs_)) - least +
+               1e-300)
+                  .sqrt();
+    std::vector<int> middle;
+    for (const std::array<int, 3>& triple : data.Triples()) {
+      plus_.push_back(triple[0]);
+      minus_.push_back(triple[1]);
+      middle.push_back(triple[2]);
+    }
+    costs_ =
+        Above(costs_, (Pick(data.costs, plus_) + Pick(data.costs, minus_)) / 2 -
+                          Pick(data.costs, middle));
+    errors_ = Above(
+        errors_, Vector::Constant(std::ssize(plus_), kIdentify.least_contrast /
+                                                         2 * errors_.mean()));
+    best_ = Fit(signals);
   }
 
   // By how much the criterion would fall with `signals`, for each row.
   double Gain(const Matrix& signals) const {
-    if (best_.exact) return 0;
-    return (best_.criterion -
-            FitQuadraticCost(Pick(signals, rows_), costs_, errors_).criterion) /
-           static_cast<double>(rows_.size());
+    return best_.exact ? 0
+                       : (best_.criterion - Fit(signals).criterion) /
+                             static_cast<double>(rows_.size());
   }
 
   bool Improves(const Matrix& signals) {
     if (best_.exact) return false;
-    Matrix picked = Pick(signals, rows_);
-    QuadraticCost trial = FitQuadraticCost(picked, costs_, errors_);
+    QuadraticCost trial = Fit(signals);
     if (!(trial.criterion < best_.criterion)) return false;
     best_ = std::move(trial);
-    signals_ = std::move(picked);
+    signals_ = Pick(signals, rows_);
     return true;
   }
 
@@ -81,7 +95,14 @@ class CostSearch {
   }
 
  private:
-  std::vector<int> rows_;
+  QuadraticCost Fit(const Matrix& signals) const {
+    return FitQuadraticCost(
+        Above(Pick(signals, rows_),
+              (Pick(signals, plus_) - Pick(signals, minus_)) / 2),
+        costs_, errors_, std::ssize(plus_));
+  }
+
+  std::vector<int> rows_, plus_, minus_;
   Vector costs_, errors_;
   Matrix signals_;
   QuadraticCost best_;

@@ -26,7 +26,7 @@ Matrix Columns(const Matrix& z, const Products& products) {
 }
 
 QuadraticCost Fit(const Matrix& z, Vector costs, const Vector& errors,
-                  bool cross_terms) {
+                  Index curvatures, bool cross_terms) {
   const Index size = z.cols();
   Products products;
   for (Index i = 0; i < size; ++i) {
@@ -35,6 +35,7 @@ QuadraticCost Fit(const Matrix& z, Vector costs, const Vector& errors,
   }
   const Index count = std::ssize(products);
   Matrix columns = Columns(z, products);
+  columns.bottomRightCorner(curvatures, size + 1).setZero();
   const double spread = (costs.array() - costs.mean()).matrix().norm();
   if (errors.size() > 0) {
     const Eigen::ArrayXd relative = errors / errors.mean();
@@ -77,11 +78,12 @@ Vector QuadraticCost::At(const Matrix& z) const {
 }
 
 QuadraticCost FitQuadraticCost(const Matrix& z, const Vector& costs,
-                               const Vector& errors) {
-  QuadraticCost diagonal = Fit(z, costs, errors, /*cross_terms=*/false);
+                               const Vector& errors, Index curvatures) {
+  QuadraticCost diagonal =
+      Fit(z, costs, errors, curvatures, /*cross_terms=*/false);
   const Index needed = RowsForCrossTerms(z.cols());
   if (diagonal.exact || needed == 0 || z.rows() < needed) return diagonal;
-  QuadraticCost full = Fit(z, costs, errors, /*cross_terms=*/true);
+  QuadraticCost full = Fit(z, costs, errors, curvatures, /*cross_terms=*/true);
   return full.criterion < diagonal.criterion ? full : diagonal;
 }
 

@@ -23,9 +23,9 @@ struct QuadraticCost {
 
 // Least squares on a row of `z` for each cost. W is diagonal unless the data
 // show cross terms. Each row's error is divided by its entry of `errors`, if
-// there are any.
+// there are any. The last `curvatures` of the costs are z'Wz alone.
 QuadraticCost FitQuadraticCost(const Matrix& z, const Vector& costs,
-                               const Vector& errors = {});
+                               const Vector& errors = {}, Index curvatures = 0);
 
 // How many rows the fit needs to try cross terms among `size` deviations, or 0
 // if there would be too many.

@@ -65,8 +65,10 @@ std::optional<Stability> StabilityByModel(const Model& model,
   // A rig has no episodes to spare for a second opinion.
   if (!model.plant.replayable) return stability;
   // Near a cliff, a small error in the model or in its starts decides what is
-  // lost, so only the plant can tell.
-  const bool sure = model.accurate && model.initial_outputs.distinct() == 0;
+  // lost, so only the plant can tell. A model of many episodes needs less room.
+  const bool sure =
+      (model.accurate && model.initial_outputs.distinct() == 0) ||
+      static_cast<double>(model.rows) * kAnalyse.most_lost >= recording.horizon;
   const double margin = (kSynthesise.harsher - 1) / (sure ? 4 : 1);
   const bool clear = stability.Judge() == Stability::kHolds &&
                      perform(1 + margin).LostShare() <= kAnalyse.most_lost;

@@ -52,9 +52,11 @@ absl::StatusOr<Experiment> RunExcited(EpisodeRunner& runner,
       excitation.amplitude.cwiseMin(LargestAmplitude(plant));
   std::vector<double> added;
   for (size_t e = 0; e < repeated.size() && amplitude.any(); ++e) {
-    added = Join(std::move(added),
-                 ToRows(UnitExcitation(excitation, DeriveSeed(seed, e)) *
-                        amplitude.asDiagonal()));
+    const bool opposite = excitation.with_triple && e == 1;
+    added = Join(
+        std::move(added),
+        ToRows(UnitExcitation(excitation, DeriveSeed(seed, opposite ? 0 : e)) *
+               ((opposite ? -1 : 1) * amplitude).asDiagonal()));
   }
   RolloutRequest request = RolloutRequest::Of(
       excitation.policy, {repeated, excitation.length}, /*record=*/true);

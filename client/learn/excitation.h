@@ -19,6 +19,9 @@ struct Excitation {
   // Half of the excitation is white, and half is held for up to this many
   // steps, so that slow modes show too.
   int longest_hold = 1;
+  // Whether the first pair has opposite excitation, so that a third episode
+  // with none completes a triple. See Dataset::Triples.
+  bool with_triple = false;
   bool paired =
       true;  // Whether to use common random numbers, if a seed replays.
 };

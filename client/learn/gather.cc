@@ -69,7 +69,11 @@ absl::StatusOr<Gathered> GatherData(EpisodeRunner& runner, const Model& model,
                         : hidden                               ? steps / 40
                         : model.initial_outputs.distinct() > 0 ? steps / 2
                                                                : steps / 5;
-  const int64_t each = (steps - draws) / EpisodesPerTrial(plant, excitation);
+  excitation.with_triple =
+      excitation.with_triple && steps > 5 * (excitation.length + 1);
+  const int64_t third = excitation.with_triple ? excitation.length + 1 : 0;
+  const int64_t each =
+      (steps - draws - third) / EpisodesPerTrial(plant, excitation);
   const int fewest_trials = plant.replayable && !hidden ? 3 : 1;
   excitation.length = static_cast<int>(
       std::min<int64_t>(excitation.length, each / fewest_trials - 1));
@@ -110,6 +114,16 @@ absl::StatusOr<Gathered> GatherData(EpisodeRunner& runner, const Model& model,
   if (added > 0)
     gathered.step_cost =
         data.costs.bottomRows(added).mean() - model.cost.constant;
+  if (excitation.with_triple) {
+    NLQ_ASSIGN_OR_RETURN(const Experiment plain,
+                         RunExcited(runner,
+                                    {.policy = excitation.policy,
+                                     .amplitude = Vector::Zero(plant.p()),
+                                     .length = excitation.length,
+                                     .paired = false},
+                                    std::span(seeds).first(1), 0));
+    AddSteps(plain, data, usual);
+  }
   if (draws > 0) data.starts = Above(data.starts, starts);
   if (!chosen) data.starts = Above(data.starts, StartsOf(experiment));
   const int64_t spare = std::min(steps / 8, runner.steps_left() / 4);
@@ -152,6 +166,9 @@ void ResizeExcitation(const Design& design, const Optimum& optimum,
   excitation.paired = !model.equations.hidden ||
                       model.equations.hidden->pairs_cancel ||
                       model.rows < kIdentify.search_rows;
+  excitation.with_triple = model.equations.hidden &&
+                           model.equations.hidden->pairs_cancel &&
+                           model.terms().empty() && !model.cost.quadratic.exact;
   excitation.longest_hold = gentle ? 1 : std::max(1, excitation.length / 8);
 }
 

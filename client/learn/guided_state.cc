@@ -41,7 +41,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Predictor, a, b, c, actuator, terms, range,
                                    innovation, contrast, initial, pairs_cancel)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Equations, measured, hidden)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Excitation, policy, amplitude,
-                                                length, longest_hold, paired)
+                                                length, longest_hold,
+                                                with_triple, paired)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Synthesis, policy, chosen_terms,
                                    terminal_share, gap)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Belief, mean, noise)

@@ -205,6 +205,9 @@ Synthesis Synthesise(const Design& design, const PolicyClass& form,
       policy = AddMargin(design, policy, haven);
     }
   }
+  std::erase_if(synthesis.chosen_terms, [&](const std::string& term) {
+    return std::ranges::count(policy.basis, term) == 0;
+  });
   // With hidden states, the order and the noise are too uncertain for a bound.
   if (!jumps && !design.model->equations.hidden) {
     synthesis.gap = GapOnModel(design, policy);
