@@ -61,10 +61,10 @@ Matrix Effects(const Model& model) {
 }
 
 Vector Reach(const Model& model) {
-  const Vector reach = Effects(model).rowwise().norm();
-  const double least =
-      model.equations.hidden ? kAnalyse.negligible_response : 1e-6;
-  return (reach.array() > least * reach.maxCoeff()).select(reach, 0);
+  Vector reach = Effects(model).rowwise().norm();
+  for (Index i = 0; i < std::ssize(model.driven); ++i)
+    reach[i] *= model.driven[i] ? 1 : 0;
+  return (reach.array() > 1e-6 * reach.maxCoeff()).select(reach, 0);
 }
 
 std::string DescribeStructure(const Model& model, const Policy& policy,

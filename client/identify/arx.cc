@@ -318,6 +318,23 @@ bool PastMatters(const Description& plant, const FittedDynamics& dynamics,
   return false;
 }
 
+std::vector<bool> Driven(const Description& plant, const Dataset& data) {
+  const int past = std::clamp(LongestPast(data, plant.n() + plant.p()), 1, 4);
+  const std::vector<int> rows =
+      WithoutJumps(data, Arrange(data, 2 * kIdentify.search_rows, past - 1))
+          .rows;
+  const Matrix signals = TermValues(plant, LinearTerms(plant), data);
+  const Matrix changes = Pick(Changes(data), rows);
+  std::vector<bool> driven;
+  for (int i = 0; i < plant.n(); ++i) {
+    const Matrix own = Lagged(data, signals.col(i), rows, 0, past - 1);
+    const Regression fit(Beside(own, Lagged(data, signals, rows, 0, past - 1)),
+                         changes.col(i), 0, past);
+    driven.push_back(fit.coefficients().rightCols(past * signals.cols()).any());
+  }
+  return driven;
+}
+
 bool MovesCost(const Description& plant, const Dataset& data) {
   const std::vector<int> rows = Arrange(data, kIdentify.search_rows).rows;
   if (std::ssize(rows) < RowsForCrossTerms(plant.n() + 2 * plant.p()))

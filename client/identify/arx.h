@@ -17,6 +17,10 @@ namespace nlq {
 bool PastMatters(const Description& plant, const FittedDynamics& dynamics,
                  const Dataset& data);
 
+// For each output, whether the past of anything else helps to predict it. If
+// not, it is a reference or a measured disturbance (Granger, 1969).
+std::vector<bool> Driven(const Description& plant, const Dataset& data);
+
 // Whether the cost depends on the action before, as when moves are charged.
 bool MovesCost(const Description& plant, const Dataset& data);
 

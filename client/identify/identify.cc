@@ -227,6 +227,7 @@ absl::StatusOr<Model> BuildModel(const Description& plant, Equations equations,
         *predictor);
     explained = model.Explain(data);
     const Index states = explained.states.cols();
+    model.driven = Driven(plant, predictor->actuator.Effective(plant, data));
     model.observer = ObserverOf(plant, *predictor);
     model.observer.start.resize((states - n) * (n + 1));
     model.readout =

@@ -36,6 +36,8 @@ struct Model {
   // `readout` times them.
   Memory observer;
   Matrix readout;
+  std::vector<bool>
+      driven;  // With hidden states: which outputs answer anything else.
   CostModel cost;
   // Draws of the noise that a step adds to the outputs. They are the residuals,
   // resampled, so that jumps in a reference stay jumps.
