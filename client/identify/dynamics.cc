@@ -80,18 +80,19 @@ ExpansionFit Converge(const ExpansionProblem& discrete, ExpansionFit fit,
 
 ExpansionFit Search(const ExpansionProblem& discrete, bool continuous,
                     const std::optional<FittedDynamics>& previous,
-                    uint64_t seed) {
+                    uint64_t seed, int single_rounds = 0) {
   const bool warm = previous && previous->continuous == continuous;
   ExpansionFit fit{warm ? previous->change : Expansion(),
                    std::numeric_limits<double>::infinity()};
   if (continuous && !warm) {
     fit = FitExpansion(ContinuousProblem(discrete, nullptr), {});
   }
-  for (int round = 0; round < (warm ? 2 : 3); ++round) {
+  for (int round = 0; round < single_rounds + (warm ? 2 : 3); ++round) {
     const Terms before = fit.expansion.picked;
     fit = GrowExpansion(
         continuous ? ContinuousProblem(discrete, &fit.expansion) : discrete,
-        before, DeriveSeed(seed, round));
+        before, DeriveSeed(seed, round),
+        round < single_rounds ? Growth::kSingly : Growth::kInBulk);
     if (continuous) fit = Converge(discrete, std::move(fit), 3);
     if (fit.exact || fit.expansion.picked == before) break;
   }
@@ -160,9 +161,11 @@ FittedDynamics FitDynamics(const Description& plant,
                      StepError(plant, Complete(fit, false, data), data) + 0.1;
     if (continuous) fit = std::move(other);
   }
-  // An early, wrong term can keep the right ones out.
+  // An early, wrong term can keep the right ones out, and so can a crowd of
+  // imitations that came in together.
   if (!decided && !fit.exact && !previous->change.picked.empty()) {
-    ExpansionFit afresh = Search(problem, continuous, std::nullopt, seed);
+    ExpansionFit afresh =
+        Search(problem, continuous, std::nullopt, seed, /*single_rounds=*/2);
     if (afresh.criterion < fit.criterion) fit = std::move(afresh);
   }
   if (data.rows() > search_rows) {

@@ -101,7 +101,7 @@ ExpansionFit FitExpansion(const ExpansionProblem& problem,
 }
 
 ExpansionFit GrowExpansion(const ExpansionProblem& problem, Terms picked,
-                           uint64_t seed) {
+                           uint64_t seed, Growth growth) {
   const Regression regression = Regress(problem, picked);
   ExpansionFit fit = Summarise(problem, picked, regression);
   picked = fit.expansion.picked;
@@ -109,7 +109,8 @@ ExpansionFit GrowExpansion(const ExpansionProblem& problem, Terms picked,
       (problem.targets.rows() - 2 * std::ssize(problem.plain)) / 5;
   const Index room =
       std::min(std::min(spare, kIdentify.most_terms) - std::ssize(picked),
-               16 + 4 * problem.targets.cols());
+               growth == Growth::kSingly ? problem.targets.cols()
+                                         : 16 + 4 * problem.targets.cols());
   if (fit.exact || room <= 0) return fit;
 
   const Terms candidates = CandidateTerms(

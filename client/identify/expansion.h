@@ -56,8 +56,11 @@ struct ExpansionFit {
 // Fits the plain terms and those of `picked` that prove their worth.
 ExpansionFit FitExpansion(const ExpansionProblem& problem, const Terms& picked);
 
+// How many terms each target may gain at once.
+enum class Growth : uint8_t { kSingly, kInBulk };
+
 // The same, after one round of looking for more terms.
 ExpansionFit GrowExpansion(const ExpansionProblem& problem, Terms picked,
-                           uint64_t seed);
+                           uint64_t seed, Growth growth = Growth::kInBulk);
 
 }  // namespace nlq

@@ -89,8 +89,7 @@ class Guided : public Method {
     NLQ_ASSIGN_OR_RETURN(const Gathered gathered,
                          GatherData(runner, *model_, state_.excitation, steps,
                                     Seed(progress), state_.data));
-
-    NLQ_RETURN_IF_ERROR(Refit(plant, Seed(progress)));
+    NLQ_RETURN_IF_ERROR(Update(plant, gathered, progress));
     // The first fits are too rough to say how fast the loop settles.
     if (runner.steps() < kLearn.few_steps && state_.time_limit == 0) {
       progress.horizon =
@@ -215,6 +214,27 @@ class Guided : public Method {
   absl::Status Refit(const Description& plant, uint64_t seed) {
     state_.equations = nlq::Identify(plant, ClassOf(options_, plant).basis,
                                      state_.data, state_.equations, seed);
+    model_.reset();
+    return FittedModel(plant).status();
+  }
+
+  // Refits, unless the new fit can't account for the policy that has just run.
+  // Hidden states that imitate a misfit predict each step well, but may wreck
+  // the loop.
+  absl::Status Update(const Description& plant, const Gathered& gathered,
+                      const Progress& progress) {
+    const Excitation& tried = state_.excitation;
+    const auto predicted = [&] {
+      return DesignFor(progress).Perform(tried.policy).MeanCost();
+    };
+    const double plausible = kLearn.implausible * std::abs(gathered.step_cost) *
+                             std::max(tried.length, progress.horizon);
+    const bool proven = model_->equations.hidden && IsTrusted() &&
+                        gathered.lost == 0 && predicted() < plausible;
+    Equations before = model_->equations;
+    NLQ_RETURN_IF_ERROR(Refit(plant, Seed(progress)));
+    if (!proven || predicted() < plausible) return absl::OkStatus();
+    state_.equations = std::move(before);
     model_.reset();
     return FittedModel(plant).status();
   }
