@@ -92,7 +92,7 @@ ExpansionFit Search(const ExpansionProblem& discrete, bool continuous,
     fit = GrowExpansion(
         continuous ? ContinuousProblem(discrete, &fit.expansion) : discrete,
         before, DeriveSeed(seed, round),
-        round < single_rounds ? Growth::kSingly : Growth::kInBulk);
+        round < single_rounds ? Admission::kSingly : Admission::kInBulk);
     if (continuous) fit = Converge(discrete, std::move(fit), 3);
     if (fit.exact || fit.expansion.picked == before) break;
   }

@@ -101,16 +101,16 @@ ExpansionFit FitExpansion(const ExpansionProblem& problem,
 }
 
 ExpansionFit GrowExpansion(const ExpansionProblem& problem, Terms picked,
-                           uint64_t seed, Growth growth) {
+                           uint64_t seed, Admission admission) {
   const Regression regression = Regress(problem, picked);
   ExpansionFit fit = Summarise(problem, picked, regression);
   picked = fit.expansion.picked;
   const Index spare =
       (problem.targets.rows() - 2 * std::ssize(problem.plain)) / 5;
-  const Index room =
-      std::min(std::min(spare, kIdentify.most_terms) - std::ssize(picked),
-               growth == Growth::kSingly ? problem.targets.cols()
-                                         : 16 + 4 * problem.targets.cols());
+  const Index room = std::min(
+      std::min(spare, kIdentify.most_terms) - std::ssize(picked),
+      admission == Admission::kSingly ? problem.targets.cols()
+                                      : 16 + 4 * problem.targets.cols());
   if (fit.exact || room <= 0) return fit;
 
   const Terms candidates = CandidateTerms(

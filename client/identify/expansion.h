@@ -57,10 +57,11 @@ struct ExpansionFit {
 ExpansionFit FitExpansion(const ExpansionProblem& problem, const Terms& picked);
 
 // How many terms each target may gain at once.
-enum class Growth : uint8_t { kSingly, kInBulk };
+enum class Admission : uint8_t { kSingly, kInBulk };
 
 // The same, after one round of looking for more terms.
 ExpansionFit GrowExpansion(const ExpansionProblem& problem, Terms picked,
-                           uint64_t seed, Growth growth = Growth::kInBulk);
+                           uint64_t seed,
+                           Admission admission = Admission::kInBulk);
 
 }  // namespace nlq
