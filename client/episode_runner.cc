@@ -60,6 +60,10 @@ EpisodeRunner::EpisodeRunner(Plant& plant, int64_t max_steps,
 
 absl::Status EpisodeRunner::ExpectBudget(int64_t episodes, int horizon) const {
   if (episodes <= Affordable(horizon)) return absl::OkStatus();
+  if (episodes > episodes_left()) {
+    return absl::OutOfRangeError(absl::StrCat(
+        episodes, " more episodes would pass the budget of ", max_episodes_));
+  }
   return absl::OutOfRangeError(absl::StrCat(
       episodes, " more episodes of ", horizon,
       " steps would pass the budget of ", max_steps_, " plant steps"));
@@ -68,6 +72,7 @@ absl::Status EpisodeRunner::ExpectBudget(int64_t episodes, int horizon) const {
 absl::StatusOr<RolloutResult> EpisodeRunner::Call(
     const RolloutRequest& request) {
   if (cancelled_()) return absl::CancelledError("cancelled");
+  episodes_ += request.start.episodes();  // Even a call that fails resets them.
   NLQ_ASSIGN_OR_RETURN(RolloutResult result,
                        plant_->Rollout(request, cancelled_));
   steps_ += result.PlantSteps();

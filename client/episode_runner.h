@@ -2,6 +2,7 @@
 
 #include <absl/functional/function_ref.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
 #include <limits>
@@ -45,8 +46,16 @@ class EpisodeRunner {
   int64_t steps_left() const { return max_steps_ - steps_; }
   // For a run that resumes.
   void set_steps(int64_t steps) { steps_ = steps; }
+  int64_t episodes() const { return episodes_; }
+  int64_t episodes_left() const { return max_episodes_ - episodes_; }
+  void LimitEpisodes(int64_t used, int64_t most) {
+    episodes_ = used;
+    max_episodes_ = most;
+  }
   // How many more episodes of `horizon` steps the budget is sure to cover.
-  int64_t Affordable(int horizon) const { return steps_left() / (horizon + 1); }
+  int64_t Affordable(int horizon) const {
+    return std::min(steps_left() / (horizon + 1), episodes_left());
+  }
 
   // Both fail with kOutOfRange, having run nothing, if the batch might pass the
   // budget.
@@ -67,6 +76,8 @@ class EpisodeRunner {
   int64_t max_steps_;
   Cancelled cancelled_;
   std::atomic<int64_t> steps_ = 0;
+  int64_t max_episodes_ = kNoBudget;
+  std::atomic<int64_t> episodes_ = 0;
   std::vector<Chunk> chunks_;  // Kept, since fresh pages are slow.
   OrderedTasks tasks_;
 };

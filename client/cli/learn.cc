@@ -6,13 +6,16 @@
 
 #include "client/cli/command.h"
 #include "client/cli/connection_flags.h"
+#include "client/learn/budget.h"
 #include "client/learn/methods.h"
+#include "client/logs/run_data.h"
 #include "client/report/report.h"
 #include "client/run/display.h"
 #include "client/run/interrupt.h"
 #include "client/run/request.h"
 #include "client/run/run.h"
 #include "client/run/summary.h"
+#include "common/lists.h"
 #include "common/text.h"
 
 namespace nlq {
@@ -33,7 +36,8 @@ absl::StatusOr<std::optional<RunState>> EarlierRun(
   if (arguments.resume && resumable) return ReadCheckpoint(directory.path());
   if (!arguments.overwrite &&
       std::ranges::any_of(
-          std::array{kCheckpointFile, kPolicyFile, kHistoryFile, kReportFile},
+          std::array{kCheckpointFile, kPolicyFile, kHistoryFile, kReportFile,
+                     kModelFile},
           [&](const char* name) { return directory.Has(name); })) {
     return BadInput(arguments.out, " holds an earlier run",
                     resumable ? "; add --resume to go on with it or"
@@ -60,9 +64,29 @@ absl::StatusOr<RunState> NewRun(const LearnArguments& arguments,
   NLQ_ASSIGN_OR_RETURN(
       state.options,
       arguments.request.Apply({.method = AllMethods()[0].name}, plant));
+  NLQ_RETURN_IF_ERROR(LoadKnownRows(state));
   state.command =
       CommandLine(arguments, arguments.request.Words(state.options));
   return state;
+}
+
+// Puts back each limit of `options` that is larger than in the run, and returns
+// the flags that raised them. On a rig they may also replace the default.
+std::vector<std::string> TakeRaisedLimits(const LearnRequest& request,
+                                          const RunState& state,
+                                          LearnOptions& options) {
+  std::vector<std::string> flags;
+  const auto take = [&](const char* flag, auto limit, const auto& typed) {
+    const auto& before = state.options.*limit;
+    if (!(options.*limit > before) || (!before && state.plant.replayable))
+      return;
+    options.*limit = before;
+    flags.insert(flags.end(), {flag, absl::StrCat(*typed)});
+  };
+  take("--max-steps", &LearnOptions::max_steps, request.max_steps);
+  take("--max-time", &LearnOptions::max_time, request.max_time);
+  take("--max-episodes", &LearnOptions::max_episodes, request.max_episodes);
+  return flags;
 }
 
 absl::StatusOr<RunState> ResumedRun(const LearnArguments& arguments,
@@ -75,32 +99,46 @@ absl::StatusOr<RunState> ResumedRun(const LearnArguments& arguments,
                    " began. Serve the earlier plant, or begin a "
                    "new run with --start and this one's policy");
   }
-  NLQ_ASSIGN_OR_RETURN(LearnOptions options,
+  NLQ_ASSIGN_OR_RETURN(const LearnOptions options,
                        arguments.request.Apply(state.options, plant));
-  const int64_t budget = options.max_steps.value_or(0);
-  const bool raised =
-      state.options.max_steps && budget > *state.options.max_steps;
-  if (raised) options.max_steps = state.options.max_steps;
-  if (const std::string flag = DifferingFlag(state.options, options);
+  LearnOptions others = options;
+  const std::vector<std::string> raised =
+      TakeRaisedLimits(arguments.request, state, others);
+  if (const std::string flag = DifferingFlag(state.options, others);
       !flag.empty()) {
-    const bool lowered = flag == "--max-steps" && state.options.max_steps;
+    const bool lowered =
+        (flag == "--max-steps" && state.options.max_steps) ||
+        (flag == "--max-time" && state.options.max_time) ||
+        (flag == "--max-episodes" && state.options.max_episodes);
     return BadInput("can't resume with another ", flag,
                     lowered ? " unless it is larger" : "",
                     "; leave it out. The run began as: ", state.command);
   }
-  if (raised && state.finished && !state.bookmark) {
+  if (raised.empty()) return state;
+  if (state.finished && !CanGoOn(state)) {
     std::cerr << "this run has finished and can't use more steps; to refine "
                  "its policy, give that to a new run as --start\n";
-  } else if (raised && budget < LeastUsefulBudget(state)) {
-    return BadInput("--max-steps must be at least ", LeastUsefulBudget(state),
+    return state;
+  }
+  const std::optional<int64_t> steps = StepBudget(options, plant);
+  const int64_t least =
+      std::max(LeastUsefulBudget(state), state.plant_steps() + 1);
+  if (steps != StepBudget(state.options, plant) && steps < least) {
+    return BadInput(steps == options.max_steps
+                        ? "--max-steps must be"
+                        : "--max-time must allow a number of steps of",
+                    " at least ", least,
                     " to get further, since the iteration that the budget cut "
                     "is repeated");
-  } else if (raised) {
-    RaiseBudget(state, budget);
-    absl::StrAppend(&state.command, "; ",
-                    CommandLine(arguments, {"--resume", "--max-steps",
-                                            std::to_string(budget)}));
   }
+  if (options.max_episodes && *options.max_episodes < state.episodes) {
+    return BadInput("--max-episodes must be above the ", state.episodes,
+                    " that the run has used");
+  }
+  RaiseBudget(state, options);
+  absl::StrAppend(
+      &state.command, "; ",
+      CommandLine(arguments, Join({std::string("--resume")}, raised)));
   return state;
 }
 
@@ -109,6 +147,10 @@ absl::Status LearnUntilInterrupted(Plant& plant, RunDirectory& directory,
   // A simulator gets a moment to finish its iteration, so that no step is
   // wasted. What may be hardware is let go at once.
   const std::chrono::milliseconds grace(state.plant.replayable ? 300 : 0);
+  if (!state.finished) {
+    std::cerr << DescribeBudget(state.options, state.plant, KnownRows(state))
+              << '\n';
+  }
   ProgressDisplay display;
   CatchInterrupts();
   const auto before_iteration = [&](const RunState& latest) {
@@ -128,6 +170,9 @@ void PrintSummary(const RunState& state, const RunDirectory& directory,
   if (state.progress.best) {
     lines.push_back({"policy", directory.path() / kPolicyFile});
   }
+  if (directory.Has(kModelFile)) {
+    lines.push_back({"model", directory.path() / kModelFile});
+  }
   if (has_report) lines.push_back({"report", directory.path() / kReportFile});
   for (const auto& [label, text] : lines) {
     std::cout << absl::StrFormat("%-22s%s\n", label, Printable(text));
@@ -143,7 +188,9 @@ absl::Status Conclude(const absl::Status& status, const RunState& state,
     const absl::StatusOr<std::string> page = RenderReport({directory.path()});
     reported =
         page.ok() ? directory.Replace(kReportFile, *page) : page.status();
-    PrintSummary(state, directory, reported.ok());
+    const bool has_report = reported.ok();
+    reported.Update(WriteModel(state, directory));
+    PrintSummary(state, directory, has_report);
   }
   const char* const ready = "the run is saved: add --resume to go on with it";
   if (absl::IsCancelled(status) && Interrupted()) {
@@ -198,7 +245,7 @@ const Command kLearn("learn", "Learn a policy for a plant", [](Flags flags) {
   arguments->connection.DeclareVia(flags);
   flags.Add("--resume", &arguments->resume,
             "Go on with the run in --out, under its own options or a larger "
-            "--max-steps");
+            "budget");
   flags.Add("--overwrite", &arguments->overwrite, "Replace the run in --out");
   flags.SetExample("nlq learn 127.0.0.1:50051 --out runs/first");
   flags.SetAction([arguments] { return LearnCommand(*arguments); });

@@ -38,7 +38,9 @@ int UsableSteps(const Experiment& experiment, int episode, double least,
 std::vector<bool> Strays(const Dataset& data) {
   constexpr Index kFewestRows = 500;  // To know the range by.
   std::vector<bool> strays(data.rows());
-  if (data.rows() < 2 * kFewestRows) return strays;
+  // A log, which has no costs, has no rounds either.
+  if (data.rows() < 2 * kFewestRows || data.costs.array().isNaN().all())
+    return strays;
   const auto recent = data.outputs.bottomRows(data.rows() / 2);
   const Vector low = recent.colwise().minCoeff();
   const Vector high = recent.colwise().maxCoeff();

@@ -6,6 +6,7 @@
 #include "client/identify/arx.h"
 #include "client/identify/hidden_cost.h"
 #include "client/identify/hidden_states.h"
+#include "client/identify/known_rows.h"
 #include "client/identify/observer.h"
 #include "client/identify/thresholds.h"
 #include "client/math/graph_values.h"
@@ -197,7 +198,7 @@ Equations Identify(const Description& plant, std::span<const std::string> basis,
       return plant.n() + plant.p() <=
                  kIdentify.most_signals_with_hidden_states &&
              (PastMatters(plant, found.measured, data) ||
-              MovesCost(plant, data));
+              MovesCost(plant, PricedRows(data)));
     };
     // A plain fit's errors may only be nonlinear terms that it lacks.
     if ((!previous && !hides_states(std::nullopt)) ||
@@ -207,6 +208,15 @@ Equations Identify(const Description& plant, std::span<const std::string> basis,
   }
   found.hidden = FitHiddenStates(plant, basis, data, found.hidden, seed);
   return found;
+}
+
+void AttachObserver(Model& model, Index states) {
+  const Predictor& predictor = model.equations.hidden.value();
+  const Index n = model.plant.n();
+  model.observer = ObserverOf(model.plant, predictor);
+  model.observer.start.resize((states - n) * (n + 1));
+  model.readout =
+      Beside(predictor.c, Matrix::Zero(n, states - n - predictor.order()));
 }
 
 absl::StatusOr<Model> BuildModel(const Description& plant, Equations equations,
@@ -225,10 +235,7 @@ absl::StatusOr<Model> BuildModel(const Description& plant, Equations equations,
         *predictor);
     explained = model.Explain(data);
     const Index states = explained.states.cols();
-    model.observer = ObserverOf(plant, *predictor);
-    model.observer.start.resize((states - n) * (n + 1));
-    model.readout =
-        Beside(predictor->c, Matrix::Zero(n, states - n - predictor->order()));
+    AttachObserver(model, states);
     Vector& scale = model.linear.scale;
     scale = Above(
         Above(scale.head(n), ColumnRms(explained.states.rightCols(states - n))),

@@ -16,6 +16,9 @@ Equations Identify(const Description& plant, std::span<const std::string> basis,
                    const Dataset& data,
                    const std::optional<Equations>& previous, uint64_t seed);
 
+// Gives a model of so many `states`, some hidden, the equations that move them.
+void AttachObserver(Model& model, Index states);
+
 // Adds the cost, the noise, the starts and the endings to `equations`, which
 // were fitted to `data`.
 absl::StatusOr<Model> BuildModel(const Description& plant, Equations equations,

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "client/learn/assessment.h"
+#include "client/learn/budget.h"
 #include "client/learn/evidence.h"
 #include "client/learn/json_types.h"
 #include "client/learn/linear_start.h"
@@ -261,8 +262,8 @@ class SampledDescent : public Method {
     const int horizon = state_.plan.tariff.horizon;
     const int64_t to_hold = EpisodesToShow(horizon);
     // A budget too small for both goes to learning.
-    const bool room =
-        3 * to_hold * (horizon + 1) <= options_.max_steps.value_or(0);
+    const bool room = 3 * to_hold * (horizon + 1) <=
+                      StepBudget(options_, runner.description()).value_or(0);
     return runner.Affordable(horizon) >=
            EpisodesPerIteration() +
                int64_t{after_review ? 5 : 3} * state_.best_episodes.episodes() +

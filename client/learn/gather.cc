@@ -61,17 +61,21 @@ absl::StatusOr<double> GatherData(EpisodeRunner& runner, const Model& model,
   const bool hidden = model.equations.hidden.has_value();
   // Starts of no known shape take many more draws. A rig is never reset just to
   // see its start.
-  const int64_t draws = !plant.replayable                      ? 0
-                        : hidden                               ? steps / 40
-                        : model.initial_outputs.distinct() > 0 ? steps / 2
-                                                               : steps / 5;
+  int64_t draws = !plant.replayable                      ? 0
+                  : hidden                               ? steps / 40
+                  : model.initial_outputs.distinct() > 0 ? steps / 2
+                                                         : steps / 5;
+  draws = std::min(draws, runner.episodes_left() / 4);
   const int64_t each = (steps - draws) / EpisodesPerTrial(plant, excitation);
   const int fewest_trials = plant.replayable && !hidden ? 3 : 1;
   excitation.length = static_cast<int>(
       std::min<int64_t>(excitation.length, each / fewest_trials - 1));
-  if (excitation.length < 1)
+  const int64_t most_trials =
+      (runner.episodes_left() - draws) / EpisodesPerTrial(plant, excitation);
+  if (excitation.length < 1 || most_trials < 1)
     return absl::OutOfRangeError("no room for more episodes");
-  const auto trials = static_cast<int>(each / (excitation.length + 1));
+  const auto trials =
+      static_cast<int>(std::min(each / (excitation.length + 1), most_trials));
 
   std::vector<uint64_t> seeds =
       EpisodeSeeds(DeriveSeed(seed, kEpisodes), 0, trials);

@@ -15,7 +15,9 @@
 
 #include "client/analyse/structure.h"
 #include "client/identify/identify.h"
+#include "client/identify/known_rows.h"
 #include "client/learn/assessment.h"
+#include "client/learn/budget.h"
 #include "client/learn/gather.h"
 #include "client/learn/guided_state.h"
 #include "client/learn/horizon.h"
@@ -32,6 +34,8 @@ class Guided : public Method {
   absl::Status Advance(EpisodeRunner& runner, Progress& progress) override {
     if (state_.phase == Phase::kProbe) return Probe(runner, progress);
     NLQ_RETURN_IF_ERROR(FittedModel(runner.description()).status());
+    // Only a larger budget brings a noisy rig's run back here.
+    if (!model_->NoiseIsNoObstacle()) state_.phase = Phase::kIdentify;
     return state_.phase == Phase::kIdentify ? Identify(runner, progress)
                                             : Correct(runner, progress);
   }
@@ -63,6 +67,7 @@ class Guided : public Method {
     NLQ_RETURN_IF_ERROR(ExpectControllable(probe));
     state_ = {.phase = Phase::kIdentify,
               .data = std::move(probe.data),
+              .known = std::move(state_.known),
               .excitation = probe.bursts,
               .bursts = probe.bursts,
               .on_users_start = options_.start.has_value()};
@@ -180,7 +185,8 @@ class Guided : public Method {
 
   absl::Status Refit(const Description& plant, uint64_t seed) {
     state_.equations = nlq::Identify(plant, ClassOf(options_, plant).basis,
-                                     state_.data, state_.equations, seed);
+                                     AfterKnown(state_.known, state_.data),
+                                     state_.equations, seed);
     model_.reset();
     return FittedModel(plant).status();
   }
@@ -244,19 +250,14 @@ class Guided : public Method {
     return gains.size() >= 2 &&
            std::max(gains.back(), gains.end()[-2]) <
                kLearn.calm * options_.tolerance &&
-           runner.steps() > kLearn.few_steps / (exact ? 5 : 1);
+           runner.steps() + state_.known.rows() >
+               kLearn.few_steps / (exact ? 5 : 1);
   }
 
-  // The steps that the run is worth, at its tolerance.
-  int64_t Patience() const {
-    const Description& plant = model_->plant;
-    const double steps =
-        (plant.replayable ? kLearn.simulator_steps : kLearn.rig_steps) *
-        std::clamp(LearnOptions().tolerance / options_.tolerance, 0.2, 1e6);
-    // A large plant has more to be learned.
-    return std::max<int64_t>(std::llround(steps),
-                             Index{200} * (plant.n() + plant.p()));
+  Allowance Allowed() const {
+    return AllowanceOf(options_, model_->plant, state_.known.rows());
   }
+  int64_t Patience() const { return Allowed().steps; }
 
   // For the closing assessment.
   int64_t Reserve(const Progress& progress) const {
@@ -265,9 +266,18 @@ class Guided : public Method {
 
   int64_t Spendable(const EpisodeRunner& runner,
                     const Progress& progress) const {
-    return std::max<int64_t>(
-        0, runner.steps_left() -
-               std::min(options_.max_steps.value_or(0) / 4, Reserve(progress)));
+    int64_t steps =
+        runner.steps_left() -
+        std::min(StepBudget(options_, model_->plant).value_or(0) / 4,
+                 Reserve(progress));
+    if (options_.max_episodes) {
+      const double episodes =
+          runner.episodes_left() - std::min<int64_t>(*options_.max_episodes / 4,
+                                                     AssessedEpisodes(*model_));
+      steps = std::llround(
+          std::min<double>(steps, episodes * (state_.excitation.length + 1)));
+    }
+    return std::max<int64_t>(0, steps);
   }
 
   // For the next round of data: more each time, or 0 if there are enough.
@@ -279,7 +289,7 @@ class Guided : public Method {
             kLearn.most_numbers ||
         (!plant.replayable &&
          data.starts.rows() + AssessedEpisodes(*model_) + 2 >=
-             kLearn.rig_episodes * Patience() / kLearn.rig_steps)) {
+             Allowed().episodes)) {
       return 0;
     }
     // Where pairs cancel the noise, what half of the steps leave open is the

@@ -52,7 +52,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(GuidedState, phase, data,
                                                 equations, excitation, bursts,
                                                 on_users_start, gains,
                                                 identified_again, time_limit,
-                                                synthesis, correction)
+                                                synthesis, correction, known)
 
 nlohmann::json ToJson(const GuidedState& state) { return state; }
 

@@ -17,6 +17,7 @@ enum class Phase : uint8_t { kProbe, kIdentify, kCorrect };
 struct GuidedState {
   Phase phase = Phase::kProbe;
   Dataset data;
+  Dataset known;  // From --data. It informs the dynamics alone.
   std::optional<Equations> equations;  // Fitted to `data`.
   Excitation excitation;               // For the next data.
   Excitation bursts;                   // As the probe left them.

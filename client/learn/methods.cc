@@ -10,7 +10,9 @@ std::span<const MethodEntry> AllMethods() {
   static const std::vector<std::string> kDescentFlags = {
       "--rollouts", "--radius", "--step-size", "--iterations"};
   static const std::vector<MethodEntry> kMethods = {
-      {"guided", MakeGuidedMethod, {"--tolerance", "--basis auto", "--memory"}},
+      {"guided",
+       MakeGuidedMethod,
+       {"--tolerance", "--data", "--basis auto", "--memory"}},
       {"two-point", MakeTwoPointMethod, kDescentFlags},
       {"paper", MakePaperMethod, kDescentFlags},
       {"lqr", MakeLqrMethod},

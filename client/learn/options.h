@@ -15,6 +15,8 @@ struct LearnOptions {
   std::string method = "guided";
   uint64_t seed = 1;
   std::optional<int64_t> max_steps;
+  std::optional<double> max_time;  // On the plant's clock, in seconds.
+  std::optional<int64_t> max_episodes;
   // Start from this policy, and add all excitation to it.
   std::optional<Policy> start;
   // Replaces the plant's basis.
@@ -23,6 +25,7 @@ struct LearnOptions {
   std::optional<int> horizon;
 
   // For `guided`.
+  std::vector<std::string> data;  // The logs and runs that it began with.
   double tolerance = 1e-3;  // The aim, as a share of the best cost.
   bool auto_basis =
       false;  // Pick the basis from the data, though the plant has one.

@@ -1,12 +1,13 @@
-# Joins the report's page, style, scripts and Debian's Chart.js into a source file
+# Joins a page, its style, scripts and Debian's Chart.js into a source file
 # of `target`, so that the program needs none of them at run time.
-function(nlq_embed_report_page target)
+# The page's text becomes the constant `symbol`.
+function(nlq_embed_page target symbol html)
   find_file(NLQ_CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js REQUIRED)
   set(here ${CMAKE_CURRENT_FUNCTION_LIST_DIR})
-  set(scripts elements.js curve.js traces.js page.js)
+  set(scripts elements.js ${ARGN})
   list(TRANSFORM scripts PREPEND ${here}/)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS
-    ${NLQ_CHART_JS} ${here}/page.html ${here}/page.css ${scripts})
+    ${NLQ_CHART_JS} ${here}/${html} ${here}/page.css ${scripts})
   file(READ ${NLQ_CHART_JS} library)
   file(READ ${here}/page.css style)
   set(script "")
@@ -14,12 +15,12 @@ function(nlq_embed_report_page target)
     file(READ ${file} part)
     string(APPEND script "${part}")
   endforeach()
-  file(READ ${here}/page.html page)
+  file(READ ${here}/${html} page)
   string(CONFIGURE "${page}" page @ONLY)
-  set(source ${CMAKE_CURRENT_BINARY_DIR}/report_page.cc)
+  set(source ${CMAKE_CURRENT_BINARY_DIR}/${symbol}.cc)
   file(CONFIGURE OUTPUT ${source} @ONLY CONTENT [[
 #include "client/report/page.h"
-const char* const nlq::kReportPage = R"nlq_page(@page@)nlq_page";
+const char* const nlq::@symbol@ = R"nlq_page(@page@)nlq_page";
 ]])
   target_sources(${target} PRIVATE ${source})
 endfunction()

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <nlohmann/json.hpp>
 
 #include "client/learn/comparison.h"
@@ -206,12 +207,8 @@ absl::StatusOr<std::string> RenderReport(
        numbers >= kFewestPoints; numbers /= 2) {
     json all = json::array();
     for (const Run& run : runs) all.push_back(ToJson(run, numbers));
-    // No text can then close the script element that holds it.
-    const std::string data =
-        absl::StrReplaceAll(all.dump(), {{"<", "\\u003c"}});
-    if (data.size() <= kMaxDataBytes) {
-      return absl::StrReplaceAll(kReportPage, {{kRunsPlaceholder, data}});
-    }
+    std::string page = FillPage(kReportPage, all.dump());
+    if (page.size() <= std::strlen(kReportPage) + kMaxDataBytes) return page;
   }
   return BadInput("these runs don't fit in one report; give fewer");
 }

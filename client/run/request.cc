@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "client/learn/budget.h"
 #include "client/learn/methods.h"
 #include "client/policy_file.h"
 #include "client/synthesise/on_basis.h"
@@ -79,6 +80,12 @@ void LearnRequest::Declare(Flags flags) {
   flags.Add("--seed", &seed,
             "The same seed gives the same policy (default: 1)");
   flags.Add("--max-steps", &max_steps, "Never use more plant steps", positive);
+  flags.Add("--max-time", &max_time,
+            "Never use more plant time, such as 45min or 2h");
+  flags.Add("--max-episodes", &max_episodes, "Never start more episodes",
+            positive);
+  flags.Add("--data", &data,
+            "guided: begin with these logs, or these runs' episodes");
   flags.Add("--start", &start, "A policy file to start from");
   flags.Add("--basis", &basis,
             "Replace the plant's basis with \"expr; expr\", or have guided "
@@ -108,6 +115,7 @@ absl::Status LearnRequest::Check(const std::string& method_name) const {
   NLQ_ASSIGN_OR_RETURN(const MethodEntry* entry, FindMethod(method_name));
   const std::pair<const char*, bool> given[] = {
       {"--tolerance", tolerance.has_value()},
+      {"--data", !data.empty()},
       {"--basis auto", basis == kAuto},
       {"--memory", memory.has_value() && memory != kAuto && memory != kNone},
       {"--rollouts", rollouts.has_value()},
@@ -125,6 +133,7 @@ absl::Status LearnRequest::Check(const std::string& method_name) const {
                     "; it is for ", absl::StrJoin(takers, " and "));
   }
   if (memory) NLQ_RETURN_IF_ERROR(ParseMemory(*memory).status());
+  if (max_time) NLQ_RETURN_IF_ERROR(ParsePlantTime(*max_time).status());
   if (horizon > kMaxHorizon) {
     return BadInput("--horizon: expected at most ", kMaxHorizon, ", got ",
                     *horizon);
@@ -147,6 +156,8 @@ absl::StatusOr<LearnOptions> LearnRequest::Apply(
   options.seed = seed.value_or(options.seed);
   options.tolerance = tolerance.value_or(options.tolerance);
   lay(max_steps, options.max_steps);
+  lay(max_episodes, options.max_episodes);
+  if (!data.empty()) options.data = data;
   lay(horizon, options.horizon);
   lay(rollouts, options.rollouts);
   lay(radius, options.radius);
@@ -158,6 +169,12 @@ absl::StatusOr<LearnOptions> LearnRequest::Apply(
     NLQ_RETURN_IF_ERROR(
         ExpectRecordable(plant, options.horizon.value_or(plant.horizon)));
   }
+  if (max_time && plant.dt == 0) {
+    return BadInput(
+        "--max-time needs the plant's sample time, and it has no dt; give "
+        "--max-steps");
+  }
+  if (max_time) options.max_time = *ParsePlantTime(*max_time);
   if (memory) options.memory = *ParseMemory(*memory);
   if (basis) options.auto_basis = basis == kAuto;
   if (basis && !options.auto_basis) {
@@ -205,6 +222,9 @@ std::vector<std::string> LearnRequest::Words(
     }
   };
   add("--max-steps", max_steps);
+  add("--max-time", max_time);
+  add("--max-episodes", max_episodes);
+  for (const std::string& source : data) add("--data", std::optional(source));
   add("--start", start);
   add("--basis", basis);
   add("--memory", memory);

@@ -16,6 +16,9 @@ struct LearnRequest {
   std::optional<std::string> method;
   std::optional<uint64_t> seed;
   std::optional<int64_t> max_steps;
+  std::optional<std::string> max_time;
+  std::optional<int64_t> max_episodes;
+  std::vector<std::string> data;
   std::optional<std::string> start;
   std::optional<std::string> basis;
   std::optional<std::string> memory;

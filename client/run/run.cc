@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "client/identify/linear_fit.h"
+#include "client/learn/budget.h"
 #include "client/learn/excitation.h"
 #include "client/learn/methods.h"
 #include "client/math/interruption.h"
@@ -12,20 +13,35 @@
 namespace nlq {
 namespace {
 
-void StopForLackOfSteps(const absl::Status& cause, RunState& state) {
+// The flag of the limit that is most nearly spent.
+std::string TightestLimit(const EpisodeRunner& runner, const RunState& state) {
+  const auto share = [](int64_t used, int64_t left) {
+    return static_cast<double>(used) / static_cast<double>(used + left);
+  };
+  const std::optional<int64_t> steps = StepBudget(state.options, state.plant);
+  if (state.options.max_episodes &&
+      (!steps || share(runner.episodes(), runner.episodes_left()) >
+                     share(runner.steps(), runner.steps_left()))) {
+    return "--max-episodes";
+  }
+  return steps == state.options.max_steps ? "--max-steps" : "--max-time";
+}
+
+void StopForLackOfSteps(const absl::Status& cause, const std::string& limit,
+                        RunState& state) {
   Progress& progress = state.progress;
   if (!progress.best && state.options.start) {
     progress.start = progress.iterate = progress.best = state.options.start;
     progress.horizon = state.options.horizon.value_or(state.plant.horizon);
   }
-  progress.stop = Stop{
-      .reason = progress.best
-                    ? "reached --max-steps"
-                    : absl::StrCat(
-                          "--max-steps was spent before there was a policy (",
-                          cause.message(),
-                          "); raise it, or give a policy with --start"),
-      .for_lack_of_steps = true};
+  progress.stop =
+      Stop{.reason = progress.best
+                         ? "reached " + limit
+                         : absl::StrCat(
+                               limit, " was spent before there was a policy (",
+                               cause.message(),
+                               "); raise it, or give a policy with --start"),
+           .for_lack_of_steps = true};
 }
 
 // Before a start acts on the plant with terms that it has never had.
@@ -62,9 +78,12 @@ absl::Status Finish(Method& method, EpisodeRunner& runner, RunState& state) {
   }
   const bool cut_short =
       !state.assessment || progress.verdict->status == Verdict::kUntried;
-  if (cut_short && state.options.max_steps && !state.bookmark)
+  if (cut_short && !state.bookmark &&
+      (state.options.max_episodes || StepBudget(state.options, state.plant)))
     state.bookmark = before;
-  if (!state.bookmark) state.method.clear();
+  // The data behind a model are kept, for --data and for a larger budget.
+  if (!state.bookmark && state.options.method != AllMethods()[0].name)
+    state.method.clear();
   state.finished = true;
   return absl::OkStatus();
 }
@@ -79,7 +98,7 @@ absl::Status Advance(Method& method, EpisodeRunner& runner, RunState& state) {
   const absl::Status status = method.Advance(runner, advanced);
   if (absl::IsOutOfRange(status)) {
     state.bookmark = Here(state);
-    StopForLackOfSteps(status, state);
+    StopForLackOfSteps(status, TightestLimit(runner, state), state);
     // It may have got some way, which a resumed run wouldn't know of.
     if (!state.method.empty())
       method.Load(nlohmann::json::from_cbor(state.method));
@@ -160,15 +179,17 @@ absl::Status Learn(Plant& plant, RunDirectory& directory, RunState& state,
   state.pause.clear();
   NLQ_RETURN_IF_ERROR(directory.Rewind(state));
   Cancelled cancelled;
-  EpisodeRunner runner(
-      plant,
-      state.options.max_steps.value_or(EpisodeRunner::kNoBudget) -
-          state.cut_steps,
-      [&] { return cancelled(); });
+  EpisodeRunner runner(plant,
+                       StepBudget(state.options, state.plant)
+                               .value_or(EpisodeRunner::kNoBudget) -
+                           state.cut_steps,
+                       [&] { return cancelled(); });
   cancelled = [&] {
     return !observer.meanwhile(runner.steps() + state.cut_steps);
   };
   runner.set_steps(state.kept_steps);
+  runner.LimitEpisodes(state.episodes, state.options.max_episodes.value_or(
+                                           EpisodeRunner::kNoBudget));
   while (!state.finished) {
     RunState next = state;
     absl::Status status = absl::CancelledError();
@@ -181,6 +202,7 @@ absl::Status Learn(Plant& plant, RunDirectory& directory, RunState& state,
         status = absl::CancelledError();
       }
     }
+    state.episodes = next.episodes = runner.episodes();
     if (!status.ok()) return Pause(directory, runner, status, state);
     next.kept_steps = runner.steps();
     NLQ_RETURN_IF_ERROR(Commit(directory, std::move(next), state));

@@ -28,7 +28,29 @@ bool WriteDurably(int file, std::string_view bytes) {
   return fdatasync(file) == 0;
 }
 
+absl::Status WriteFailure(const std::filesystem::path& path) {
+  const std::string cause = std::generic_category().message(errno);
+  return Failure("can't write ", path.string(), ": ", cause);
+}
+
 }  // namespace
+
+absl::Status ReplaceFile(const std::filesystem::path& path,
+                         std::string_view content) {
+  const std::filesystem::path draft =
+      path.parent_path() / ("." + path.filename().string() + ".part");
+  const int file =
+      open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, kFileMode);
+  if (file < 0) return WriteFailure(path);
+  absl::Status status;
+  if (!WriteDurably(file, content) ||
+      rename(draft.c_str(), path.c_str()) != 0) {
+    status = WriteFailure(path);
+    unlink(draft.c_str());
+  }
+  close(file);
+  return status;
+}
 
 absl::StatusOr<RunState> ReadCheckpoint(
     const std::filesystem::path& directory) {
@@ -88,6 +110,7 @@ absl::Status RunDirectory::Rewind(RunState& state) {
                                                            : absl::OkStatus();
   };
   NLQ_RETURN_IF_ERROR(remove(kReportFile));
+  NLQ_RETURN_IF_ERROR(remove(kModelFile));
   if (!state.options.start) return remove(kPolicyFile);
   // The start may have been read from this very file, so it must not be lost.
   return Replace(
@@ -116,23 +139,11 @@ absl::Status RunDirectory::WritePolicy(const RunState& state) {
 }
 
 absl::Status RunDirectory::Replace(const char* name, std::string_view content) {
-  const std::string draft = absl::StrCat(".", name, ".part");
-  const int file = openat(directory_, draft.c_str(),
-                          O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, kFileMode);
-  if (file < 0) return CantWrite(name);
-  absl::Status status;
-  if (!WriteDurably(file, content) ||
-      renameat(directory_, draft.c_str(), directory_, name) != 0) {
-    status = CantWrite(name);
-    unlinkat(directory_, draft.c_str(), 0);
-  }
-  close(file);
-  return status;
+  return ReplaceFile(path_ / name, content);
 }
 
 absl::Status RunDirectory::CantWrite(const char* name) const {
-  const std::string cause = std::generic_category().message(errno);
-  return Failure("can't write ", (path_ / name).string(), ": ", cause);
+  return WriteFailure(path_ / name);
 }
 
 }  // namespace nlq

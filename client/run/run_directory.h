@@ -11,8 +11,13 @@ namespace nlq {
 
 inline constexpr char kCheckpointFile[] = "checkpoint";
 inline constexpr char kHistoryFile[] = "history.jsonl";
+inline constexpr char kModelFile[] = "model.yaml";
 inline constexpr char kPolicyFile[] = "policy.json";
 inline constexpr char kReportFile[] = "report.html";
+
+// A reader, or a crash, finds either the old content or the new.
+absl::Status ReplaceFile(const std::filesystem::path& path,
+                         std::string_view content);
 
 // Needs no lock, so it works on a run in progress.
 absl::StatusOr<RunState> ReadCheckpoint(const std::filesystem::path& directory);
@@ -38,7 +43,6 @@ class RunDirectory {
   absl::Status AppendHistory(const std::string& lines);
   absl::Status WriteCheckpoint(const RunState& state);
   absl::Status WritePolicy(const RunState& state);
-  // A reader, or a crash, finds either the old content or the new.
   absl::Status Replace(const char* name, std::string_view content);
 
  private:

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "client/learn/budget.h"
 #include "client/learn/json_types.h"
 #include "client/run/migration.h"
 
@@ -13,7 +14,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(LearnOptions, memory, method,
                                                 seed, max_steps, start, basis,
                                                 horizon, tolerance, auto_basis,
                                                 rollouts, radius, step_size,
-                                                iterations)
+                                                iterations, max_time,
+                                                max_episodes, data)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Bounds, min, max)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Description, plant_id, name, states, actions,
                                    basis, horizon, dt, setpoint, trim,
@@ -43,7 +45,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RunState, command, options,
                                                 plant, progress, iterates,
                                                 history_bytes, kept_steps,
                                                 cut_steps, pause, finished,
-                                                assessment, bookmark)
+                                                assessment, bookmark, episodes)
 
 namespace {
 
@@ -73,12 +75,23 @@ Verdict RunState::verdict() const {
 
 int64_t LeastUsefulBudget(const RunState& state) {
   const bool repeats = state.bookmark && state.progress.best;
-  return state.options.max_steps.value_or(0) + 1 +
+  return StepBudget(state.options, state.plant).value_or(0) + 1 +
          (repeats ? state.kept_steps - state.bookmark->kept_steps : 0);
 }
 
-void RaiseBudget(RunState& state, int64_t max_steps) {
-  state.options.max_steps = max_steps;
+bool CanGoOn(const RunState& state) {
+  // A rig's run plans to end within its budget, so it leaves no bookmark.
+  return state.bookmark || (!state.plant.replayable && !state.method.empty());
+}
+
+void RaiseBudget(RunState& state, const LearnOptions& options) {
+  state.options = options;
+  if (!state.bookmark && state.finished && CanGoOn(state)) {
+    state.bookmark = {state.progress, state.iterates, state.history_bytes,
+                      state.kept_steps};
+    state.bookmark->progress.stop.reset();
+    state.bookmark->progress.verdict.reset();
+  }
   if (!state.bookmark) return;
   const Bookmark& bookmark = *state.bookmark;
   state.progress = bookmark.progress;

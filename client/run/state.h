@@ -35,7 +35,8 @@ struct RunState {
   // hidden from the method, which so decides as it would in an unbroken run.
   int64_t kept_steps = 0;
   int64_t cut_steps = 0;
-  std::string pause;  // Why it was last left unfinished.
+  int64_t episodes = 0;  // All that were started, kept or cut.
+  std::string pause;     // Why it was last left unfinished.
 
   bool finished = false;
   std::optional<Assessment> assessment;
@@ -50,9 +51,11 @@ struct RunState {
 // run already has, since the steps from there on are spent again.
 int64_t LeastUsefulBudget(const RunState& state);
 
-// Goes back to the bookmark, if there is one, so that the run can use the
-// steps.
-void RaiseBudget(RunState& state, int64_t max_steps);
+// Whether a run that has finished could do more with a larger budget.
+bool CanGoOn(const RunState& state);
+
+// Takes the budget of `options`, and goes back to the bookmark if there is one.
+void RaiseBudget(RunState& state, const LearnOptions& options);
 
 std::vector<uint8_t> EncodeCheckpoint(const RunState& state);
 absl::StatusOr<RunState> DecodeCheckpoint(const std::string& bytes);

@@ -136,7 +136,9 @@ std::vector<SummaryLine> Summarise(const RunState& state) {
   for (const std::string& note : notes) lines.push_back({"note", note});
   if (state.bookmark) {
     lines.push_back(
-        {"note", "to go on, add --resume and a larger --max-steps"});
+        {"note",
+         absl::StrCat("to go on, add --resume and a larger ",
+                      state.options.max_steps ? "--max-steps" : "budget")});
   }
   return lines;
 }

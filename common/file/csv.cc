@@ -18,7 +18,7 @@ namespace {
 constexpr size_t kLongestQuote = 60;
 constexpr int kMostTitleLines = 100;
 
-std::vector<std::string> Cells(std::string_view line, char separator) {
+std::vector<std::string> SplitCells(std::string_view line, char separator) {
   using Split = boost::escaped_list_separator<char>;
   std::vector<std::string> cells;
   for (std::string cell :
@@ -34,7 +34,8 @@ std::vector<std::string> Cells(std::string_view line, char separator) {
 }  // namespace
 
 absl::StatusOr<CsvTable> CsvTable::Parse(std::string_view text,
-                                         const std::string& column) {
+                                         const std::string& column,
+                                         Spelling spelling) {
   if (text.find('\0') != text.npos) {
     return BadInput("expected text in UTF-8; save it as CSV in that encoding");
   }
@@ -57,8 +58,8 @@ absl::StatusOr<CsvTable> CsvTable::Parse(std::string_view text,
     for (const char separator : {',', ';', '\t'}) {
       // NumPy writes its header as a comment.
       std::vector<std::string> cells =
-          Cells(row.substr(row.starts_with("# ") ? 2 : 0), separator);
-      if (std::ranges::count(cells, column) > 0) {
+          SplitCells(row.substr(row.starts_with("# ") ? 2 : 0), separator);
+      if (std::ranges::count(cells, spelling(column), spelling) > 0) {
         table.header_ = std::move(cells);
         table.separator_ = separator;
         break;
@@ -93,32 +94,46 @@ absl::StatusOr<std::vector<double>> CsvTable::Numbers(
   }
   const size_t index = std::ranges::find(header_, column) - header_.begin();
   std::vector<double> numbers;
-  // With both in one column, one of them separates thousands.
-  bool has_comma = false, has_point = false;
-  for (const auto& [line, text] : rows_) {
-    std::vector<std::string> cells = Cells(text, separator_);
-    if (cells.size() > header_.size()) {
-      return BadInput("line ", line, ": expected ", header_.size(),
-                      " cells, got ", cells.size(),
-                      "; is there a decimal comma?");
-    }
-    cells.resize(header_.size());
-    const std::string& cell = cells[index];
-    has_comma |= cell.find(',') != cell.npos;
-    has_point |= cell.find('.') != cell.npos;
-    const bool ambiguous = has_comma && (has_point || separator_ == ',');
-    if (ambiguous ||
-        !absl::SimpleAtod(absl::StrReplaceAll(cell, {{",", "."}}),
-                          &numbers.emplace_back()) ||
-        !std::isfinite(numbers.back())) {
-      return BadInput("line ", line, ": expected a number under '", column,
-                      "', got '", cell.substr(0, kLongestQuote), "'",
-                      ambiguous ? "; use a decimal point throughout, and no "
-                                  "thousands separator"
-                                : "");
-    }
+  NumberReader reader(*this, column);
+  for (size_t row = 0; row < rows(); ++row) {
+    NLQ_ASSIGN_OR_RETURN(const std::vector<std::string> cells, Cells(row));
+    NLQ_ASSIGN_OR_RETURN(numbers.emplace_back(),
+                         reader.Read(cells[index], row));
   }
   return numbers;
+}
+
+absl::StatusOr<std::vector<std::string>> CsvTable::Cells(size_t row) const {
+  std::vector<std::string> cells = SplitCells(rows_[row].text, separator_);
+  if (cells.size() > header_.size()) {
+    return BadInput("line ", Line(row), ": expected ", header_.size(),
+                    " cells, got ", cells.size(),
+                    "; is there a decimal comma?");
+  }
+  cells.resize(header_.size());
+  return cells;
+}
+
+absl::StatusOr<double> CsvTable::NumberReader::Read(const std::string& cell,
+                                                    size_t row) {
+  // With both in one column, one of them separates thousands.
+  const bool has_comma = has_comma_ || cell.find(',') != cell.npos;
+  const bool has_point = has_point_ || cell.find('.') != cell.npos;
+  const bool ambiguous = has_comma && (has_point || table_->separator_ == ',');
+  double number = 0;
+  if (ambiguous ||
+      !absl::SimpleAtod(
+          absl::StrReplaceAll(cell, {{",", "."}, {"\u2212", "-"}}), &number) ||
+      !std::isfinite(number)) {
+    return BadInput("line ", table_->Line(row), ": expected a number under '",
+                    column_, "', got '", cell.substr(0, kLongestQuote), "'",
+                    ambiguous ? "; use a decimal point throughout, and no "
+                                "thousands separator"
+                              : "");
+  }
+  has_comma_ = has_comma;
+  has_point_ = has_point;
+  return number;
 }
 
 }  // namespace nlq

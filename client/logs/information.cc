@@ -1,0 +1,144 @@
+#include "client/logs/information.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "client/identify/thresholds.h"
+#include "client/logs/thresholds.h"
+#include "common/lists.h"
+
+namespace nlq {
+namespace {
+
+// Regressions on the past, all on the same rows.
+class Past {
+ public:
+  Past(const Description& plant, const Dataset& data, Index most)
+      : data_(data),
+        outputs_(Deviations(data.outputs, plant.setpoint)),
+        actions_(Deviations(data.actions, plant.trim)),
+        lags_(static_cast<int>(
+            std::min(most, std::max<Index>(1, kIdentify.most_past_columns /
+                                                  (plant.n() + plant.p()))))) {
+    do {
+      rows_ = Arrange(data, 4 * kIdentify.search_rows, lags_).rows;
+    } while (rows() < 5 * lags_ * (plant.n() + plant.p()) && --lags_ > 0);
+  }
+
+  Index rows() const { return std::ssize(rows_); }
+  int lags() const { return lags_; }
+  Matrix At(const Matrix& signals) const { return Pick(signals, rows_); }
+  Matrix Outputs() const { return Lagged(data_, outputs_, rows_, 0, lags_); }
+  Matrix Actions(int first_lag) const {
+    return Lagged(data_, actions_, rows_, first_lag, lags_);
+  }
+  Matrix ActionsBut(int k) const {
+    Matrix others = actions_;
+    others.col(k).setZero();
+    return Lagged(data_, others, rows_, 0, lags_);
+  }
+
+  // Whether the errors fell by more than so many columns give by chance.
+  bool Fell(const Vector& before, const Vector& after, Index added,
+            Index columns) const {
+    const auto freedom = static_cast<double>(added);
+    const double chance =
+        freedom + kIdentify.significant * std::sqrt(2 * freedom);
+    return (((before.array() / after.array()).square() - 1) *
+                static_cast<double>(rows() - columns) >
+            chance)
+        .any();
+  }
+
+ private:
+  const Dataset& data_;
+  Matrix outputs_, actions_;
+  int lags_;
+  std::vector<int> rows_;
+};
+
+// The size of what `columns` and a constant leave of each target.
+Vector Left(const Matrix& columns, const Matrix& targets) {
+  const Matrix all = Beside(columns, Matrix::Ones(columns.rows(), 1));
+  const Matrix centred = targets.rowwise() - targets.colwise().mean();
+  return ColumnRms(centred - all * LeastSquares(all, centred)) +
+         1e-5 * ColumnRms(centred);
+}
+
+// A ramp or a sine wave follows from two of its values, however far apart.
+bool IsOneWave(const Dataset& data, const Vector& action) {
+  const Index longest =
+      std::ranges::max(data.Episodes(), {}, &Dataset::Episode::steps).steps;
+  const int gap = static_cast<int>(1 + longest / 50);
+  const std::vector<int> rows =
+      Arrange(data, kIdentify.search_rows, 2 * gap + 2).rows;
+  if (std::ssize(rows) < kLogs.fewest_rows) return false;
+  const Matrix now = Pick(action, rows);
+  // Two gaps, since a sequence may repeat after one.
+  return std::ranges::all_of(std::array{gap, gap + 1}, [&](int lag) {
+    const Matrix earlier = Beside(Lagged(data, action, rows, lag, lag),
+                                  Lagged(data, action, rows, 2 * lag, 2 * lag));
+    return Left(earlier, now)[0] <
+           kLogs.least_news * Left(Matrix(now.rows(), 0), now)[0];
+  });
+}
+
+// What the actions' own past leaves of them, and what the outputs then leave.
+struct Feedback {
+  Feedback(const Past& past, const Dataset& data)
+      : alone(Left(past.Actions(1), past.At(data.actions))),
+        with_outputs(Left(Beside(past.Actions(1), past.Outputs()),
+                          past.At(data.actions))) {}
+
+  Vector alone, with_outputs;
+};
+
+constexpr Index kControllerLags = 8;
+
+}  // namespace
+
+absl::Status ExpectExcitation(const Description& plant, const Dataset& data) {
+  const Past recent(plant, data, kControllerLags);
+  const Past past(plant, data, kIdentify.longest_past);
+  if (data.rows() < kLogs.fewest_rows || past.lags() == 0) {
+    return Failure(
+        "the log has too few rows in succession to fit a model: ", data.rows(),
+        " steps in ", data.Episodes().size(), " stretches");
+  }
+  const Feedback feedback(recent, data);
+  const Matrix all = Beside(past.Outputs(), past.Actions(0));
+  const Vector unexplained = Left(all, past.At(data.next));
+  for (int k = 0; k < plant.p(); ++k) {
+    const auto refuse = [&](const char* cause) {
+      return Failure(
+          "the log has too little excitation to tell what '", plant.actions[k],
+          "' does: ", cause,
+          ". Record one in which it also takes random steps of its own");
+    };
+    if (data.actions.col(k).minCoeff() == data.actions.col(k).maxCoeff())
+      return refuse("it never moves");
+    if (IsOneWave(data, data.actions.col(k)))
+      return refuse("it is a single wave or ramp");
+    if (feedback.with_outputs[k] < kLogs.least_news * feedback.alone[k]) {
+      return refuse("it only follows the outputs, through a controller");
+    }
+    if (!past.Fell(Left(Beside(past.Outputs(), past.ActionsBut(k)),
+                        past.At(data.next)),
+                   unexplained, past.lags() + 1, all.cols())) {
+      return refuse(
+          "no effect of it stands out from the noise and the other signals");
+    }
+  }
+  return absl::OkStatus();
+}
+
+bool IsClosedLoop(const Description& plant, const Dataset& data) {
+  const Past past(plant, data, kControllerLags);
+  const Feedback feedback(past, data);
+  const Index each = past.lags() + 1;
+  return past.Fell((1 - kLogs.least_news) * feedback.alone,
+                   feedback.with_outputs, each * plant.n(),
+                   each * (plant.n() + plant.p()));
+}
+
+}  // namespace nlq
