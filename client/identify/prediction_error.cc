@@ -142,7 +142,7 @@ NormalEquations GaussNewton(const Predictor& predictor,
 
 double MinimisePredictionError(const std::vector<Record>& records,
                                const Vector& floor, int iterations,
-                               Predictor& predictor) {
+                               Predictor& predictor, bool filter_only) {
   Index longest = 1;
   for (const Record& record : records) {
     longest = std::max(longest, record.inputs.cols());
@@ -165,8 +165,12 @@ double MinimisePredictionError(const std::vector<Record>& records,
   for (int i = 0; i < iterations && std::isfinite(found.deviance); ++i) {
     const double before = found.deviance;
     const auto [curvature, downhill] = GaussNewton(predictor, records, found);
-    const Vector scale = (curvature.diagonal().array() > 0)
-                             .select(curvature.diagonal().array().rsqrt(), 0);
+    Vector scale = (curvature.diagonal().array() > 0)
+                       .select(curvature.diagonal().array().rsqrt(), 0);
+    if (filter_only) {
+      scale.head(predictor.b.size()).setZero();
+      scale.tail(predictor.c.size()).setZero();
+    }
     for (; damping < 1e4; damping *= 10) {
       Matrix damped = scale.asDiagonal() * curvature * scale.asDiagonal();
       damped.diagonal().array() += damping;

@@ -9,9 +9,9 @@ namespace nlq {
 // The prediction-error method (Ljung, 1999): at most `iterations` steps of
 // Levenberg-Marquardt towards the likeliest predictor of this order. `floor` is
 // as in UpdateCovariances. Returns the deviance, which is infinite if the
-// predictor is unusable.
+// predictor is unusable. With `filter_only`, its free run stays as it is.
 double MinimisePredictionError(const std::vector<Record>& records,
                                const Vector& floor, int iterations,
-                               Predictor& predictor);
+                               Predictor& predictor, bool filter_only = false);
 
 }  // namespace nlq

@@ -398,7 +398,10 @@ class Guided : public Method {
 
   // The model, and its simulated episodes, keep one seed for the whole run, so
   // that only data move the policy.
-  uint64_t Seed() const { return DeriveSeed(options_.seed, 0x67756964); }
+  // With --data the seed differs, lest a simulator replay the same episodes.
+  uint64_t Seed() const {
+    return DeriveSeed(options_.seed, 0x67756964 + state_.known.rows());
+  }
   uint64_t Seed(const Progress& progress) const {
     return DeriveSeed(Seed(), 1 + progress.iteration);
   }

@@ -132,6 +132,34 @@ absl::Status ExpectExcitation(const Description& plant, const Dataset& data) {
   return absl::OkStatus();
 }
 
+void MoveToRest(const Dataset& data, Description& plant) {
+  const Past past(plant, data, kIdentify.longest_past);
+  const Index n = plant.n();
+  const Index p = plant.p();
+  const Index each = past.lags() + 1;
+  const Matrix fit =
+      LeastSquares(Beside(Beside(past.Outputs(), past.Actions(0)),
+                          Matrix::Ones(past.rows(), 1)),
+                   Deviations(past.At(data.next), plant.setpoint))
+          .transpose();
+  // What a lasting shift of each signal adds to the drift.
+  Matrix drift = -Matrix::Identity(n, n + p);
+  for (Index lag = 0; lag < each; ++lag) {
+    drift += Beside(fit.middleCols(lag * n, n),
+                    fit.middleCols(each * n + lag * p, p));
+  }
+  const std::vector<double> origin = Join(plant.setpoint, plant.trim);
+  const Vector spread =
+      ColumnRms(Deviations(Beside(data.outputs, data.actions), origin));
+  drift *= spread.asDiagonal();
+  const Vector shift =
+      -drift.transpose() * Solve(Gram(drift.transpose()), fit.rightCols(1));
+  if (!(shift.array().abs() < 1).all()) return;  // The data don't reach there.
+  const Vector rest = ToVector(origin) + shift.cwiseProduct(spread);
+  plant.setpoint = ToRows(rest.head(n));
+  plant.trim = ToRows(rest.tail(p));
+}
+
 bool IsClosedLoop(const Description& plant, const Dataset& data) {
   const Past past(plant, data, kControllerLags);
   const Feedback feedback(past, data);

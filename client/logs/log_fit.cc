@@ -5,10 +5,8 @@
 
 #include "client/identify/hidden_states.h"
 #include "client/identify/identify.h"
-#include "client/identify/prediction_error.h"
-#include "client/identify/thresholds.h"
 #include "client/logs/information.h"
-#include "client/logs/simulation_error.h"
+#include "client/logs/refinement.h"
 #include "client/logs/thresholds.h"
 
 namespace nlq {
@@ -54,26 +52,13 @@ std::vector<Matrix> Stretches(const Dataset& data, Index delay) {
   return stretches;
 }
 
-// A few steps can't tell a curve from a slow mode.
-void MakeLinear(const Description& plant, const Dataset& data,
-                Equations& equations) {
-  if (!equations.hidden) {
-    equations.measured = FitDynamics(plant, {}, data, std::nullopt, kSeed);
-    return;
-  }
-  Predictor& predictor = *equations.hidden;
-  predictor.terms.clear();
-  predictor.actuator.drives.clear();
-  predictor.b.conservativeResize(Eigen::NoChange, plant.n() + plant.p());
-  MinimisePredictionError(Records(plant, predictor, data, /*contrasts=*/false),
-                          kIdentify.least_error * OutputScale(plant, data), 25,
-                          predictor);
-}
-
 Equations FitEquations(const Experience& experience, const Dataset& data) {
   const Description& plant = experience.plant;
   // The learner looks for terms only from its second fit on.
   const Equations plain{FitDynamics(plant, {}, data, std::nullopt, kSeed)};
+  // A few steps can't tell a curve from a slow mode.
+  if (experience.step_test)
+    return {plain.measured, FitStepResponse(plant, data, experience.from_rest)};
   Equations found = Identify(plant, {}, data, plain, kSeed);
   // The learner's episodes start at the trim, but what acted before a log began
   // is unknown. So with dead time, the fit is repeated without those rows.
@@ -83,12 +68,9 @@ Equations FitEquations(const Experience& experience, const Dataset& data) {
     found.hidden->actuator.delay = 0;
     found.hidden = FitHiddenStates(plant, {}, prompt, found.hidden, kSeed);
   }
-  if (experience.step_test) MakeLinear(plant, prompt, found);
   if (!found.hidden) return found;
-  if (!experience.closed_loop) {
-    found.hidden =
-        RefineBySimulation(plant, prompt, *found.hidden, !experience.step_test);
-  }
+  if (!experience.closed_loop)
+    found.hidden = Refine(plant, prompt, *found.hidden);
   found.hidden->actuator.delay += delay;
   return found;
 }
@@ -124,6 +106,8 @@ absl::StatusOr<Experience> Experience::Of(Description plant, Log log) {
     }
   }
   NLQ_RETURN_IF_ERROR(ExpectExcitation(plant, data));
+  experience.from_rest = rest && log.stretches.size() == 1;
+  if (!rest) MoveToRest(data, plant);
   experience.closed_loop = !experience.step_test && IsClosedLoop(plant, data);
   experience.plant = std::move(plant);
   return experience;

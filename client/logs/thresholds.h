@@ -33,6 +33,7 @@ inline constexpr struct LogThresholds {
   // model, and so many rows of rest before its first move.
   Index step_test_moves = 3;
   Index rest_rows = 64;
+  int longest_step_delay = 256;
   // An action is predictable if less than this share of it is news.
   double least_news = 0.02;
 

@@ -118,7 +118,8 @@ def test_a_spelling_gives_the_clean_logs_model(tmp_path, clean_model, spelling):
 
 def test_gaps_and_files_end_stretches(tmp_path):
     rows = [*ROWS[:100], *ROWS[140:]]
-    rows[180] = rows[180].rpartition(",")[0] + ","
+    flat = 150 + np.abs(Y[191:290] - Y[189:288]).argmin()  # There a hole can be bridged.
+    rows[flat] = rows[flat].rpartition(",")[0] + ","
     found = identify(tmp_path, "\n".join([HEADER, *rows]), csv(*two_lags(steps(300, 6))))
     assert "in 3 stretches" in found["data"]
     assert last_number(found["steady gain"]) == pytest.approx(GAIN, rel=0.02)
