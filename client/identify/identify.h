@@ -20,8 +20,8 @@ Equations Identify(const Description& plant, std::span<const std::string> basis,
 void AttachObserver(Model& model, Index states);
 
 // Adds the cost, the noise, the starts and the endings to `equations`, which
-// were fitted to `data`.
+// were fitted to `all`.
 absl::StatusOr<Model> BuildModel(const Description& plant, Equations equations,
-                                 const Dataset& data, uint64_t seed);
+                                 const Dataset& all, uint64_t seed);
 
 }  // namespace nlq

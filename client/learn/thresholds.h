@@ -28,6 +28,8 @@ inline constexpr struct LearnThresholds {
   double gentle_effort = 0.2;
   double strong_effort = 2;
   int round_growth = 3;
+  // A trial has gone astray if it loses this share of its steps.
+  double astray = 0.4;
   // A model may take over from --start once new data gain less than this.
   double trusted_gain = 0.05;
   // New data change little if they gain less than this share of the tolerance.
@@ -36,8 +38,10 @@ inline constexpr struct LearnThresholds {
   int64_t few_steps = 4000;
 
   // The steps that the default tolerance is worth, on a simulator and on a rig.
-  // A run goes past them only while the plant's gradient still finds gains.
-  double simulator_steps = 29'500;
+  // A run goes past them only while the plant's gradient finds gains of so many
+  // tolerances.
+  double large_gain = 20;
+  double simulator_steps = 29'000;
   double rig_steps = 5000;
   int rig_episodes = 50;
   Index most_numbers = 1'500'000;  // In the data.
