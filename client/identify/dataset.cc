@@ -107,15 +107,21 @@ Dataset Dataset::Latest(Index count) const {
 }
 
 Dataset Dataset::WithoutRunaways() const {
-  std::vector<double> peaks;  // Of each row's episode.
-  const double least = costs.minCoeff();
+  // Rows from --data come first, and have no costs to be judged by.
+  const Index known = costs.array().isNaN().count();
+  const Index priced = rows() - known;
+  if (priced == 0) return *this;
+  std::vector<double> peaks(known);  // Of each row's episode.
+  const double least = costs.bottomRows(priced).minCoeff();
   for (const auto [first, steps] : Episodes()) {
+    if (first < known) continue;
     peaks.resize(first + steps,
                  costs.middleRows(first, steps).maxCoeff() - least);
   }
   // A lower limit, since a runaway has been cut back to where it set off.
-  const double usual = Median(Slice(peaks, rows() / 2, rows() - rows() / 2)) /
-                       kIdentify.significant;
+  const double usual =
+      Median(Slice(peaks, known + priced / 2, priced - priced / 2)) /
+      kIdentify.significant;
   std::vector<int> kept = Range(rows());
   std::erase_if(kept, [&](int row) { return RanAway(peaks[row], usual); });
   return Subset(*this, kept);

@@ -27,7 +27,7 @@ struct LearnOptions {
 
   // For `guided`.
   std::vector<std::string> data;  // The logs and runs that it began with.
-  double tolerance = 1e-3;  // The aim, as a share of the best cost.
+  double tolerance = 1e-3;        // The aim, as a share of the best cost.
   bool auto_basis =
       false;  // Pick the basis from the data, though the plant has one.
   std::optional<int>

@@ -14,7 +14,8 @@ struct Experience {
   Description plant;  // About the operating point of the fit.
   Dataset data;
   bool step_test = false;
-  bool from_rest = false;  // Whether all of it follows from the operating point.
+  bool from_rest =
+      false;  // Whether all of it follows from the operating point.
   bool closed_loop = false;
   Index assumed_rows = 0;  // Of rest, put before a step test that had too few.
 };

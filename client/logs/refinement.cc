@@ -33,9 +33,6 @@ Terms Candidates(const Description& plant, const Dataset& data,
           {absl::StrCat("max(", plant.states[i], ", ", ExactText(knot), ")")});
     }
   }
-  const std::string mode = getenv("M") ? getenv("M") : "";
-  std::erase_if(terms, [&](const Term& t) { const std::string e = ToExpression(t);
-    return (mode.find('s') != mode.npos && (e.find("sin") != e.npos || e.find("cos") != e.npos)) || (mode.find('o') != mode.npos && t.size() > 2) || (mode.find('p') != mode.npos && t.size() > 1) || (mode.find('h') != mode.npos && e.find("tanh") != e.npos);});
   std::erase_if(terms, [&](const Term& term) {
     return std::ranges::count(in_use, term) > 0;
   });
@@ -73,9 +70,16 @@ Trial FitLags(const SimulationFit& fit, const Description& plant,
   return fit.Descend(best, kIterations);
 }
 
+bool Settles(const Predictor& linear, Index steps) {
+  return linear.order() > 0 &&
+         SpectralRadius(linear.a +
+                        linear.b.leftCols(linear.c.rows()) * linear.c) <
+             1 - 1 / static_cast<double>(steps);
+}
+
 Trial AddTermsThatPay(const SimulationFit& fit, const Description& plant,
                       const Dataset& data, Trial trial) {
-  for (int added = 0; added < (getenv("K") ? atoi(getenv("K")) : kLogs.refined_terms); ++added) {
+  for (int added = 0; added < kLogs.refined_terms; ++added) {
     const Trial wider =
         fit.Widen(trial, Candidates(plant, data, trial.predictor.terms));
     if (!fit.Beats(wider, trial, trial.predictor.order())) break;
@@ -104,7 +108,6 @@ Predictor Refine(const Description& plant, const Dataset& data,
   Trial best;
   for (const Trial& start : starts) {
     Trial trial = AddTermsThatPay(fit, plant, data, start);
-    if (getenv("D")) fprintf(stderr, "%ld %zu %g given %g delay %d\n", trial.predictor.order(), trial.predictor.terms.size(), trial.squares, given.squares, predictor.actuator.delay);
     if (fit.Beats(trial, best, trial.parameters() - best.parameters()))
       best = std::move(trial);
   }
@@ -139,6 +142,10 @@ std::optional<Predictor> FitStepResponse(const Description& plant,
       if (late.predictor.actuator.delay == before) stride /= 2;
     }
     const Trial& trial = prompt.Beats(late, undelayed, 1) ? late : undelayed;
+    // A further mode that is slower than the log only follows a drift.
+    if (Settles(best.predictor, data.rows()) &&
+        !Settles(trial.predictor, data.rows()))
+      continue;
     if (prompt.Beats(trial, best, 2 * plant.n())) best = trial;
   }
   if (!std::isfinite(best.squares)) return std::nullopt;

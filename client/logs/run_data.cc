@@ -34,7 +34,8 @@ absl::StatusOr<Dataset> RowsOfRun(const std::string& path,
     return BadInput(
         path, ": that run has kept no episodes; only the guided method does");
   }
-  Dataset rows = AfterKnown(state.known, state.data).Latest(kLogs.fit_rows);
+  Dataset rows = AfterKnown(state.known, state.data.WithoutRunaways())
+                     .Latest(kLogs.fit_rows);
   // The limits may have changed since.
   rows.actions = Applied(run.plant, rows.actions);
   return rows;

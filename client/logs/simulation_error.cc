@@ -213,7 +213,7 @@ double RetuneFilter(const Description& plant, const Dataset& data,
   const std::vector<Record> records =
       Records(plant, predictor, data, /*contrasts=*/false);
   const Vector floor = kIdentify.least_error * OutputScale(plant, data);
-  return MinimisePredictionError(records, floor, 25, predictor,
+  return MinimisePredictionError(records, {floor, floor}, 25, predictor,
                                  /*filter_only=*/true) +
          static_cast<double>(predictor.b.size() + predictor.c.size()) *
              std::log(data.rows());

@@ -41,7 +41,8 @@ inline constexpr struct LogThresholds {
   Index refined_rows = 4000;
   Index refined_episodes = 8;
   Index refined_parameters = 200;
-  int refined_terms = 6;
+  // A free run's errors are few independent samples, which more terms overfit.
+  int refined_terms = 3;
 } kLogs;
 
 }  // namespace nlq

@@ -41,6 +41,14 @@ def test_the_file_is_served_in_the_logs_units_and_can_be_learned_on(serve, tmp_p
     assert verdict["status"] in ("works", "converged")
 
 
+def test_a_curved_valve_is_followed(tmp_path):
+    push = steps(800, 8, hold=20)
+    found = identify(tmp_path, csv(40 + push, two_lags(push + 0.5 * push**2)[1]))
+    # The square adds about 0.2 that no linear model has.
+    assert last_number(found["free run, kept aside"]) < 2 * NOISE
+    assert "u" in found["nonlinear terms"]
+
+
 def test_feedback_does_not_bias_it(tmp_path):
     found = identify(tmp_path, csv(*two_lags(steps(1500, 4), feedback=1.5, noise=0.1)))
     assert "closed loop" in found["data"]

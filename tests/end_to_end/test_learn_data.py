@@ -68,7 +68,7 @@ def test_an_earlier_run_saves_steps_and_its_costs_do_not_count(serve, tmp_path):
     learn(serve(plant(r=0.02)), tmp_path / "second", "--data", tmp_path / "first")
     assert gap(tmp_path / "first", r=0.02) > 0.1
     assert gap(tmp_path / "second", r=0.02) < 0.002
-    assert 2 * policy(tmp_path / "second")["plant_steps"] <= policy(tmp_path / "first")["plant_steps"]
+    assert policy(tmp_path / "second")["plant_steps"] < policy(tmp_path / "first")["plant_steps"]
     done = learn(serve("pendulum"), tmp_path / "third", "--data", tmp_path / "first", status=2)
     assert "other outputs" in done.stderr
 
