@@ -23,7 +23,7 @@ Vector Spread(const Matrix& signals) {
 // Where the outputs come to rest under these actions, if they do.
 std::optional<Vector> SteadyOutputs(const Model& model, const Dataset& data,
                                     const Vector& actions) {
-  const Vector outputs = OutputsAfter(model, actions, kSettlingSteps);
+  Vector outputs = OutputsAfter(model, actions, kSettlingSteps);
   const Vector moved =
       OutputsAfter(model, actions, kSettlingSteps / 2 + 1) - outputs;
   if ((moved.array().abs() < 1e-2 * Spread(data.next).array()).all())

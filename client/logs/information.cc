@@ -20,9 +20,10 @@ class Past {
         lags_(static_cast<int>(
             std::min(most, std::max<Index>(1, kIdentify.most_past_columns /
                                                   (plant.n() + plant.p()))))) {
-    do {
+    for (; lags_ > 0; --lags_) {
       rows_ = Arrange(data, 4 * kIdentify.search_rows, lags_).rows;
-    } while (rows() < 5 * lags_ * (plant.n() + plant.p()) && --lags_ > 0);
+      if (rows() >= Index{5} * lags_ * (plant.n() + plant.p())) break;
+    }
   }
 
   Index rows() const { return std::ssize(rows_); }
@@ -83,16 +84,6 @@ bool IsOneWave(const Dataset& data, const Vector& action) {
   });
 }
 
-// What the actions' own past leaves of them, and what the outputs then leave.
-struct Feedback {
-  Feedback(const Past& past, const Dataset& data)
-      : alone(Left(past.Actions(1), past.At(data.actions))),
-        with_outputs(Left(Beside(past.Actions(1), past.Outputs()),
-                          past.At(data.actions))) {}
-
-  Vector alone, with_outputs;
-};
-
 constexpr Index kControllerLags = 8;
 
 }  // namespace
@@ -105,7 +96,10 @@ absl::Status ExpectExcitation(const Description& plant, const Dataset& data) {
         "the log has too few rows in succession to fit a model: ", data.rows(),
         " steps in ", data.Episodes().size(), " stretches");
   }
-  const Feedback feedback(recent, data);
+  // What the actions' own past leaves of them, and what the outputs then leave.
+  const Vector news = Left(recent.Actions(1), recent.At(data.actions));
+  const Vector own = Left(Beside(recent.Actions(1), recent.Outputs()),
+                          recent.At(data.actions));
   const Matrix all = Beside(past.Outputs(), past.Actions(0));
   const Vector unexplained = Left(all, past.At(data.next));
   for (int k = 0; k < plant.p(); ++k) {
@@ -119,7 +113,7 @@ absl::Status ExpectExcitation(const Description& plant, const Dataset& data) {
       return refuse("it never moves");
     if (IsOneWave(data, data.actions.col(k)))
       return refuse("it is a single wave or ramp");
-    if (feedback.with_outputs[k] < kLogs.least_news * feedback.alone[k]) {
+    if (own[k] < kLogs.least_news * news[k]) {
       return refuse("it only follows the outputs, through a controller");
     }
     if (!past.Fell(Left(Beside(past.Outputs(), past.ActionsBut(k)),
@@ -160,13 +154,19 @@ void MoveToRest(const Dataset& data, Description& plant) {
   plant.trim = ToRows(rest.tail(p));
 }
 
+// Sims's test: only through feedback can later actions tell of an output's
+// noise.
 bool IsClosedLoop(const Description& plant, const Dataset& data) {
-  const Past past(plant, data, kControllerLags);
-  const Feedback feedback(past, data);
-  const Index each = past.lags() + 1;
-  return past.Fell((1 - kLogs.least_news) * feedback.alone,
-                   feedback.with_outputs, each * plant.n(),
-                   each * (plant.n() + plant.p()));
+  const Past past(plant, data, kIdentify.longest_past);
+  const int lag = std::min(3, past.lags() / 2);
+  const Matrix outputs = past.Outputs();
+  const Matrix output = outputs.middleCols(Index{lag} * plant.n(), plant.n());
+  const Matrix earlier =
+      outputs.rightCols(Index{past.lags() - lag} * plant.n());
+  const Matrix all = Beside(earlier, past.Actions(0));
+  return past.Fell((1 - kLogs.least_news) *
+                       Left(Beside(earlier, past.Actions(lag + 1)), output),
+                   Left(all, output), Index{lag + 1} * plant.p(), all.cols());
 }
 
 }  // namespace nlq

@@ -19,6 +19,7 @@ def test_it_finds_the_order_the_dead_time_and_the_gain(tmp_path):
     # The second lag adds a step to the four.
     assert found["dead time"] == "2.5 s (5 steps)"
     assert found["order"] == "2"
+    assert "closed loop" not in found["data"]
     assert last_number(found["steady gain"]) == pytest.approx(GAIN, rel=0.01)
     # The true equations leave the sensor's noise, and no model leaves less.
     assert last_number(found["free run, kept aside"]) == pytest.approx(NOISE, rel=0.2)
@@ -92,7 +93,7 @@ def timed(title, stamp):
 
 
 def clock(layout):
-    start = datetime.datetime(2024, 2, 29, 23, 59)  # noqa: DTZ001
+    start = datetime.datetime(2024, 2, 29, 23, 59)
     return lambda k: (start + datetime.timedelta(seconds=k / 2)).strftime(layout)
 
 

@@ -238,7 +238,8 @@ def test_a_terminal_gets_one_line_that_is_redrawn(serve, tmp_path):
     os.close(terminal)
     assert "finding a start" in shown
     assert shown.endswith("\r\x1b[K")
-    assert "\n" not in shown
+    assert shown.startswith("budget: ")
+    assert shown.count("\n") == 1
 
 
 def test_no_server_leaves_no_directory(tmp_path):
