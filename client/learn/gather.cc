@@ -70,12 +70,17 @@ absl::StatusOr<Gathered> GatherData(EpisodeRunner& runner, const Model& model,
                   : model.initial_outputs.distinct() > 0 ? steps / 2
                                                          : steps / 5;
   draws = std::min(draws, runner.episodes_left() / 4);
-  const int64_t each = (steps - draws) / EpisodesPerTrial(plant, excitation);
+  excitation.with_triple =
+      excitation.with_triple && steps > 5 * (excitation.length + 1);
+  const int64_t third = excitation.with_triple ? excitation.length + 1 : 0;
+  const int64_t each =
+      (steps - draws - third) / EpisodesPerTrial(plant, excitation);
   const int fewest_trials = plant.replayable && !hidden ? 3 : 1;
   excitation.length = static_cast<int>(
       std::min<int64_t>(excitation.length, each / fewest_trials - 1));
   const int64_t most_trials =
-      (runner.episodes_left() - draws) / EpisodesPerTrial(plant, excitation);
+      (runner.episodes_left() - draws - (third > 0 ? 1 : 0)) /
+      EpisodesPerTrial(plant, excitation);
   if (excitation.length < 1 || most_trials < 1)
     return absl::OutOfRangeError("no room for more episodes");
   // On a rig, short episodes are a sign of trouble, and a few show enough.
@@ -113,6 +118,16 @@ absl::StatusOr<Gathered> GatherData(EpisodeRunner& runner, const Model& model,
   if (added > 0)
     gathered.step_cost =
         data.costs.bottomRows(added).mean() - model.cost.constant;
+  if (excitation.with_triple) {
+    NLQ_ASSIGN_OR_RETURN(const Experiment plain,
+                         RunExcited(runner,
+                                    {.policy = excitation.policy,
+                                     .amplitude = Vector::Zero(plant.p()),
+                                     .length = excitation.length,
+                                     .paired = false},
+                                    std::span(seeds).first(1), 0));
+    AddSteps(plain, data, usual);
+  }
   if (draws > 0) data.starts = Above(data.starts, starts);
   if (!chosen) data.starts = Above(data.starts, StartsOf(experiment));
   const int64_t spare = std::min(steps / 8, runner.steps_left() / 4);
@@ -155,6 +170,9 @@ void ResizeExcitation(const Design& design, const Optimum& optimum,
   excitation.paired = !model.equations.hidden ||
                       model.equations.hidden->pairs_cancel ||
                       model.rows < kIdentify.search_rows;
+  excitation.with_triple = model.equations.hidden &&
+                           model.equations.hidden->pairs_cancel &&
+                           model.terms().empty() && !model.cost.quadratic.exact;
   excitation.longest_hold = gentle ? 1 : std::max(1, excitation.length / 8);
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
+#include <numbers>
 
 #include "client/identify/thresholds.h"
 #include "client/logs/graph_text.h"
@@ -179,10 +180,19 @@ std::string FormatModelFile(const Model& model, int horizon) {
   Description served = model.plant;
   served.horizon = horizon;
   served.state_limit = model.safe;
+  // An angle's starts may lie on both sides of its seam.
+  const Index n = served.n();
+  Vector periods = model.equations.measured.periods;
+  periods.conservativeResizeLike(Vector::Zero(n));
+  for (const int i : served.angles) periods[i] = 2 * std::numbers::pi;
+  Matrix starts = model.SampleStates(kSampledStarts, 1);
+  starts.leftCols(n) =
+      Unwrapped(Deviations(starts.leftCols(n), served.setpoint), periods)
+          .rowwise() +
+      ToVector(served.setpoint).transpose();
   return "# The model that nlq learn fitted. It holds only near the run's "
          "data.\n" +
-         Format(model, served, model.SampleStates(kSampledStarts, 1),
-                std::nullopt);
+         Format(model, served, starts, std::nullopt);
 }
 
 std::string FormatDynamicsFile(const Model& model, const Description& served,

@@ -6,7 +6,7 @@ import signal
 
 import numpy as np
 import pytest
-from programs import nlq, nlq_json
+from programs import ROOT, nlq, nlq_json
 
 A = np.array([[0.95, 0.1], [0, 0.9]])
 B = np.array([[0], [0.2]])
@@ -49,7 +49,9 @@ def spent(server):
 
 
 @pytest.mark.parametrize(
-    "text", [plant(), "pendulum", plant(outputs=["on"], Q=[1, 0])], ids=["linear", "sine", "hidden"]
+    "text",
+    [plant(), "pendulum", plant(outputs=["on"], Q=[1, 0]), ROOT / "tests/data/forms/turret.yaml"],
+    ids=["linear", "sine", "hidden", "angle"],
 )
 def test_the_model_file_costs_what_the_plant_does(serve, tmp_path, text):
     server = serve(text)
