@@ -237,6 +237,7 @@ absl::StatusOr<Model> BuildModel(const Description& plant, Equations equations,
         *predictor);
     explained = model.Explain(data);
     const Index states = explained.states.cols();
+    model.driven = Driven(plant, predictor->actuator.Effective(plant, data));
     AttachObserver(model, states);
     Vector& scale = model.linear.scale;
     scale = Above(
