@@ -65,10 +65,11 @@ absl::StatusOr<Gathered> GatherData(EpisodeRunner& runner, const Model& model,
   const bool hidden = model.equations.hidden.has_value();
   // Starts of no known shape take many more draws. A rig is never reset just to
   // see its start.
-  const int64_t draws = !plant.replayable                      ? 0
-                        : hidden                               ? steps / 40
-                        : model.initial_outputs.distinct() > 0 ? steps / 2
-                                                               : steps / 5;
+  int64_t draws = !plant.replayable                      ? 0
+                  : hidden                               ? steps / 40
+                  : model.initial_outputs.distinct() > 0 ? steps / 2
+                                                         : steps / 5;
+  draws = std::min(draws, runner.episodes_left() / 4);
   excitation.with_triple =
       excitation.with_triple && steps > 5 * (excitation.length + 1);
   const int64_t third = excitation.with_triple ? excitation.length + 1 : 0;
@@ -77,11 +78,14 @@ absl::StatusOr<Gathered> GatherData(EpisodeRunner& runner, const Model& model,
   const int fewest_trials = plant.replayable && !hidden ? 3 : 1;
   excitation.length = static_cast<int>(
       std::min<int64_t>(excitation.length, each / fewest_trials - 1));
-  if (excitation.length < 1)
+  const int64_t most_trials =
+      (runner.episodes_left() - draws - (third > 0 ? 1 : 0)) /
+      EpisodesPerTrial(plant, excitation);
+  if (excitation.length < 1 || most_trials < 1)
     return absl::OutOfRangeError("no room for more episodes");
   // On a rig, short episodes are a sign of trouble, and a few show enough.
   const auto trials = static_cast<int>(std::min<int64_t>(
-      each / (excitation.length + 1),
+      std::min(each / (excitation.length + 1), most_trials),
       plant.replayable || excitation.length >= kLongOnRig ? steps : 3));
 
   std::vector<uint64_t> seeds =

@@ -12,7 +12,7 @@ std::span<const MethodEntry> AllMethods() {
   static const std::vector<MethodEntry> kMethods = {
       {"guided",
        MakeGuidedMethod,
-       {"--tolerance", "--basis auto", "--memory", "--structure"}},
+       {"--tolerance", "--basis auto", "--memory", "--structure", "--data"}},
       {"two-point", MakeTwoPointMethod, kDescentFlags},
       {"paper", MakePaperMethod, kDescentFlags},
       {"lqr", MakeLqrMethod},

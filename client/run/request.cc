@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "client/learn/budget.h"
 #include "client/learn/methods.h"
 #include "client/policy_file.h"
 #include "client/synthesise/on_basis.h"
@@ -110,6 +111,12 @@ void LearnRequest::Declare(Flags flags) {
   flags.Add("--seed", &seed,
             "The same seed gives the same policy (default: 1)");
   flags.Add("--max-steps", &max_steps, "Never use more plant steps", positive);
+  flags.Add("--max-time", &max_time,
+            "Never use more plant time, such as 45min or 2h");
+  flags.Add("--max-episodes", &max_episodes, "Never start more episodes",
+            positive);
+  flags.Add("--data", &data,
+            "guided: begin with these logs, or these runs' episodes");
   flags.Add("--start", &start, "A policy file to start from");
   flags.Add("--basis", &basis,
             "Replace the plant's basis with \"expr; expr\", or have guided "
@@ -145,6 +152,7 @@ absl::Status LearnRequest::Check(const std::string& method_name) const {
   NLQ_ASSIGN_OR_RETURN(const MethodEntry* entry, FindMethod(method_name));
   const std::pair<const char*, bool> given[] = {
       {"--tolerance", tolerance.has_value()},
+      {"--data", !data.empty()},
       {"--basis auto", basis == kAuto},
       {"--memory", memory.has_value() && memory != kAuto && memory != kNone},
       {"--structure", structure == kPid},
@@ -163,6 +171,7 @@ absl::Status LearnRequest::Check(const std::string& method_name) const {
                     "; it is for ", absl::StrJoin(takers, " and "));
   }
   if (memory) NLQ_RETURN_IF_ERROR(ParseMemory(*memory).status());
+  if (max_time) NLQ_RETURN_IF_ERROR(ParsePlantTime(*max_time).status());
   if (loops && structure != kPid)
     return BadInput("--loops needs --structure pid");
   if (structure == kPid && memory && memory != kAuto) {
@@ -192,6 +201,8 @@ absl::StatusOr<LearnOptions> LearnRequest::Apply(
   options.seed = seed.value_or(options.seed);
   options.tolerance = tolerance.value_or(options.tolerance);
   lay(max_steps, options.max_steps);
+  lay(max_episodes, options.max_episodes);
+  if (!data.empty()) options.data = data;
   lay(horizon, options.horizon);
   lay(rollouts, options.rollouts);
   lay(radius, options.radius);
@@ -203,6 +214,12 @@ absl::StatusOr<LearnOptions> LearnRequest::Apply(
     NLQ_RETURN_IF_ERROR(
         ExpectRecordable(plant, options.horizon.value_or(plant.horizon)));
   }
+  if (max_time && plant.dt == 0) {
+    return BadInput(
+        "--max-time needs the plant's sample time, and it has no dt; give "
+        "--max-steps");
+  }
+  if (max_time) options.max_time = *ParsePlantTime(*max_time);
   if (memory) options.memory = *ParseMemory(*memory);
   if (structure) options.pid_loops.reset();
   if (structure == kPid) {
@@ -255,6 +272,9 @@ std::vector<std::string> LearnRequest::Words(
     }
   };
   add("--max-steps", max_steps);
+  add("--max-time", max_time);
+  add("--max-episodes", max_episodes);
+  for (const std::string& source : data) add("--data", std::optional(source));
   add("--start", start);
   add("--basis", basis);
   add("--memory", memory);
