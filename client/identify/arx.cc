@@ -112,6 +112,18 @@ struct Arx {
                .all();
   }
 
+  // Whether nothing noticeable is left of what the actions did.
+  bool ExplainsContrasts(const Dataset& data, const Vector& floor) const {
+    const Index pairs = arranged.pairs;
+    if (pairs <= 2 * columns.cols()) return false;
+    const Matrix changes = Pick(Changes(data), arranged.rows);
+    const Vector effect =
+        ColumnRms(changes.topRows(pairs) - changes.middleRows(pairs, pairs));
+    return (fit.misfit().array() <
+            kIdentify.noticeable * (effect / 2 + floor).array())
+        .all();
+  }
+
   // Schwarz's criterion for each row: 0.1 lower is a tenth off one variance.
   double Score() const {
     return fit.Criterion() / static_cast<double>(columns.rows());
@@ -263,6 +275,40 @@ Terms ChooseTerms(const Description& plant, std::span<const std::string> basis,
   return SearchTerms(plant, basis, data, terms, past, {}, seed);
 }
 
+// Gives `predictor` the matrices of a regression on `past` steps.
+std::optional<Predictor> Realise(const Description& plant, const Arx& arx,
+                                 int past, const Vector& floor,
+                                 Predictor predictor) {
+  const Index linear = plant.n() + plant.p();
+  const Index extra = std::ssize(predictor.terms);
+  // The state is the row of regressors: two shift registers.
+  const Index size = arx.columns.cols();
+  const Index second = past * linear;
+  predictor.a = Matrix::Zero(size, size);
+  predictor.b = Matrix::Zero(size, linear + extra);
+  for (Index k = 0; k < size; ++k) {
+    const bool is_linear = k < second;
+    const Index place = is_linear ? k : k - second;
+    const Index width = is_linear ? linear : extra;
+    if (place >= width) {
+      predictor.a(k, k - width) = 1;
+    } else {
+      predictor.b(k, is_linear ? place : linear + place) = 1;
+    }
+  }
+  predictor.c = arx.fit.coefficients();
+  const Vector error = arx.fit.noise().cwiseMax(floor);
+  predictor.innovation = predictor.contrast = error.cwiseAbs2().asDiagonal();
+  predictor.initial = Gram(arx.columns) / arx.columns.rows();
+  const Balancing balanced = Balance(
+      predictor.initial,
+      Gramian(predictor.a,
+              Gram(error.cwiseInverse().asDiagonal() * predictor.c), past));
+  if (balanced.size() == 0) return std::nullopt;
+  return predictor.In(
+      balanced.First(std::min(balanced.size(), kIdentify.most_hidden_states)));
+}
+
 }  // namespace
 
 bool PastMatters(const Description& plant, const FittedDynamics& dynamics,
@@ -354,52 +400,42 @@ std::optional<Predictor> FitArx(const Description& plant,
                                 const Dataset& all, const Terms& terms,
                                 const Vector& floor, uint64_t seed) {
   const Dataset latest = all.Latest(2 * kIdentify.search_rows);
-  Predictor predictor{.actuator = {FindDelay(plant, latest)}};
+  Predictor predictor;
   // Terms in the actions would stand in for the drive.
   Terms of_outputs = terms;
   std::erase_if(of_outputs,
                 [&](const Term& term) { return !IsOfOutputs(plant, term); });
-  FindDrives(plant, latest, of_outputs, predictor.actuator);
+  const bool all_measured = Arx(plant, latest, of_outputs, 1, {.paired = true})
+                                .ExplainsContrasts(latest, floor);
+  if (!all_measured) {
+    predictor.actuator.delay = FindDelay(plant, latest);
+    FindDrives(plant, latest, of_outputs, predictor.actuator);
+  }
   const Dataset data = predictor.actuator.Effective(plant, all);
   predictor.terms = ChooseTerms(
       plant, basis, data.Latest(2 * kIdentify.search_rows), terms, floor, seed);
   predictor.range = TrustedRange::Around(Beside(data.outputs, data.actions));
-  const Index linear = plant.n() + plant.p();
-  const Index extra = std::ssize(predictor.terms);
-  const int past = LongestPast(data, linear + extra);
+  const int past =
+      LongestPast(data, plant.n() + plant.p() + std::ssize(predictor.terms));
   if (past == 0) return std::nullopt;
   Arx arx(plant, data, predictor.terms, past,
           {.paired = true, .with_jumps = true});
-  predictor.pairs_cancel = arx.PairsCancel(floor);
+  predictor.pairs_cancel = all_measured || arx.PairsCancel(floor);
   if (!predictor.pairs_cancel)
     arx = Arx(plant, data, predictor.terms, past, {.with_jumps = true});
 
-  // The state is the row of regressors: two shift registers.
-  const Index size = arx.columns.cols();
-  const Index second = past * linear;
-  predictor.a = Matrix::Zero(size, size);
-  predictor.b = Matrix::Zero(size, linear + extra);
-  for (Index k = 0; k < size; ++k) {
-    const bool is_linear = k < second;
-    const Index place = is_linear ? k : k - second;
-    const Index width = is_linear ? linear : extra;
-    if (place >= width) {
-      predictor.a(k, k - width) = 1;
-    } else {
-      predictor.b(k, is_linear ? place : linear + place) = 1;
-    }
-  }
-  predictor.c = arx.fit.coefficients();
-  const Vector error = arx.fit.noise().cwiseMax(floor);
-  predictor.innovation = predictor.contrast = error.cwiseAbs2().asDiagonal();
-  predictor.initial = Gram(arx.columns) / arx.columns.rows();
-  const Balancing balanced = Balance(
-      predictor.initial,
-      Gramian(predictor.a,
-              Gram(error.cwiseInverse().asDiagonal() * predictor.c), past));
-  if (balanced.size() == 0) return std::nullopt;
-  return predictor.In(
-      balanced.First(std::min(balanced.size(), kIdentify.most_hidden_states)));
+  return Realise(plant, arx, past, floor, std::move(predictor));
+}
+
+std::optional<Predictor> FitOutputsAsStates(const Description& plant,
+                                            const Dataset& all,
+                                            const Predictor& like,
+                                            const Vector& floor) {
+  const Dataset data = like.actuator.Effective(plant, all);
+  const Arx arx(plant, data, like.terms, 1,
+                {.paired = true, .with_jumps = true});
+  if (!arx.ExplainsContrasts(data, floor)) return std::nullopt;
+  return Realise(plant, arx, 1, floor, like);
 }
 
 }  // namespace nlq

@@ -34,4 +34,12 @@ std::optional<Predictor> FitArx(const Description& plant,
                                 const Dataset& all, const Terms& terms,
                                 const Vector& floor, uint64_t seed);
 
+// A predictor whose state is the outputs less their noise, with the actuator
+// and terms of `like`, if pairs of episodes show that the actions move nothing
+// else.
+std::optional<Predictor> FitOutputsAsStates(const Description& plant,
+                                            const Dataset& all,
+                                            const Predictor& like,
+                                            const Vector& floor);
+
 }  // namespace nlq

@@ -161,6 +161,11 @@ std::optional<Predictor> FitHiddenStates(
   best = search.Refine(
       rough.Prune(rough.Refine(best.predictor, kFewIterations)).predictor,
       kFewIterations);
+  // Very noisy sensors make the filter too slow for any window of the past.
+  if (const auto plain = FitOutputsAsStates(plant, data, *arx, floor)) {
+    Candidate trial = search.Refine(*plain, kManyIterations);
+    if (trial.criterion < best.criterion) best = std::move(trial);
+  }
   if (previous) {
     // On the new terms, each with its old coefficients if it had any.
     Predictor warm = *previous;

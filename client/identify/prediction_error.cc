@@ -179,7 +179,7 @@ double MinimisePredictionError(const std::vector<Record>& records,
   };
   reweigh();
   reweigh();
-  double damping = 1e-4;
+  int damping = -4;  // A power of ten.
   for (int i = 0; i < iterations && std::isfinite(found.deviance); ++i) {
     const double before = found.deviance;
     const auto [curvature, downhill] = GaussNewton(predictor, records, found);
@@ -189,9 +189,9 @@ double MinimisePredictionError(const std::vector<Record>& records,
       scale.head(predictor.b.size()).setZero();
       scale.tail(predictor.c.size()).setZero();
     }
-    for (; damping < 1e4; damping *= 10) {
+    for (; damping < 4; ++damping) {
       Matrix damped = scale.asDiagonal() * curvature * scale.asDiagonal();
-      damped.diagonal().array() += damping;
+      damped.diagonal().array() += std::pow(10, damping);
       Predictor trial =
           Moved(predictor, scale.asDiagonal() *
                                Solve(damped, scale.cwiseProduct(downhill)));
@@ -202,7 +202,7 @@ double MinimisePredictionError(const std::vector<Record>& records,
       found = std::move(there);
       break;
     }
-    damping = std::max(damping / 10, 1e-10);
+    damping = std::max(damping - 1, -10);
     reweigh();
     // One parameter's worth of deviance is within the noise of the data.
     if (!(found.deviance < before - 1)) break;

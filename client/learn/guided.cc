@@ -233,13 +233,17 @@ class Guided : public Method {
     const auto predicted = [&] {
       return DesignFor(progress).Perform(tried.policy).MeanCost();
     };
-    const double plausible = kLearn.implausible * std::abs(gathered.step_cost) *
-                             std::max(tried.length, progress.horizon);
-    const bool proven = model_->equations.hidden && IsTrusted() &&
-                        gathered.lost == 0 && predicted() < plausible;
+    const bool proven =
+        model_->equations.hidden && IsTrusted() && gathered.lost == 0;
+    const double plausible =
+        proven ? std::max(kLearn.implausible * predicted(),
+                          gathered.step_cost *
+                              std::max(tried.length, progress.horizon))
+               : INFINITY;
     Equations before = model_->equations;
     NLQ_RETURN_IF_ERROR(Refit(plant, Seed(progress)));
-    if (!proven || predicted() < plausible) return absl::OkStatus();
+    if (!std::isfinite(plausible) || predicted() <= plausible)
+      return absl::OkStatus();
     state_.equations = std::move(before);
     model_.reset();
     return FittedModel(plant).status();

@@ -57,7 +57,8 @@ def test_episodes_that_are_all_unsound_are_no_result(server, attempt, faults):
 @pytest.mark.parametrize("fault", ["nan-state", "huge-state", "huge-cost"])
 def test_a_few_unsound_episodes_are_counted_and_left_out(server, attempt, tmp_path, fault):
     server.misbehave(f"rare {fault}", horizon=10, basis=[])
-    assert "leaving out" in attempt(f"{LEARN} guided", 0).stdout
+    summary = attempt(f"{LEARN} guided", 1).stdout
+    assert re.search(r"fails: \d\d% of episodes are lost.*leaving out", summary, re.DOTALL)
     assert all(map(math.isfinite, gains(policy(tmp_path / "run"))))
     assert "nan%" not in attempt(COMMANDS[7], 0).stdout
     assert re.search(r"cost +0\.\d+ .*diverged +4 of", attempt(COMMANDS[5], 1).stdout, re.DOTALL)
