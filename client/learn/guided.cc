@@ -224,29 +224,29 @@ class Guided : public Method {
     return FittedModel(plant).status();
   }
 
-  // Refits, unless the new fit can't account for the policy that has just run.
-  // Hidden states that imitate a misfit predict each step well, but may wreck
-  // the loop.
+  // Refits, unless the new fit condemns the policy that has just run well, and
+  // the old one still explains the data. Hidden states that imitate a misfit
+  // predict each step a little better, but may wreck the loop.
   absl::Status Update(const Description& plant, const Gathered& gathered,
                       const Progress& progress) {
-    const Excitation& tried = state_.excitation;
+    if (!model_->equations.hidden || gathered.lost > 0)
+      return Refit(plant, Seed(progress));
     const auto predicted = [&] {
-      return DesignFor(progress).Perform(tried.policy).MeanCost();
+      return DesignFor(progress).Perform(state_.excitation.policy).MeanCost();
     };
-    const bool proven =
-        model_->equations.hidden && IsTrusted() && gathered.lost == 0;
-    const double plausible =
-        proven ? std::max(kLearn.implausible * predicted(),
-                          gathered.step_cost *
-                              std::max(tried.length, progress.horizon))
-               : INFINITY;
+    const double expected = predicted();
     Equations before = model_->equations;
     NLQ_RETURN_IF_ERROR(Refit(plant, Seed(progress)));
-    if (!std::isfinite(plausible) || predicted() <= plausible)
+    if (!std::isfinite(expected) ||
+        predicted() <= kLearn.error_factor * expected)
       return absl::OkStatus();
-    state_.equations = std::move(before);
-    model_.reset();
-    return FittedModel(plant).status();
+    NLQ_ASSIGN_OR_RETURN(Model old,
+                         BuildModel(plant, before, state_.data, Seed()));
+    if (old.accurate && !old.noisy) {
+      state_.equations = std::move(before);
+      model_ = std::move(old);
+    }
+    return absl::OkStatus();
   }
 
   // Makes the optimum the iterate, and the policy of the next experiment.

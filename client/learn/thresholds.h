@@ -61,9 +61,6 @@ inline constexpr struct LearnThresholds {
   // The plant bears a model out if its errors on fresh episodes are within this
   // factor of those in the data, and its costs of the model's.
   double error_factor = 2;
-  // A fit is wrong if it multiplies a running policy's cost by this, and the
-  // plant charged less.
-  double implausible = 2;
 
 } kLearn;
 
