@@ -140,7 +140,7 @@ ModelSimulator::Tapes ModelSimulator::Compile(const Policy& policy,
   std::array<WatchedProduct, std::size(kBlocks)> products;
   const auto multiply = [&](Graph& graph, Block block, const Nodes& operand) {
     const bool gains = block == Block::kGains;
-    const Nodes rows =
+    Nodes rows =
         gains && request.own_gains.size() > 0
             ? graph.MultiplyByInput(kGainsOrAdjoint, plant.p(), operand)
             : graph.Multiply(Entries(policy, block), operand);
@@ -332,9 +332,9 @@ Performance ModelSimulator::Perform(const Policy& policy,
 
 double ModelSimulator::Work(const Policy& policy) const {
   const Tapes tapes = Compile(policy, 1, {kGradients});
-  return static_cast<double>(horizon_ *
-                             (tapes.forward.Work() + tapes.backward.Work() +
-                              tapes.accumulate.Work() / kStretch));
+  return horizon_ *
+         (static_cast<double>(tapes.forward.Work() + tapes.backward.Work()) +
+          static_cast<double>(tapes.accumulate.Work()) / kStretch);
 }
 
 }  // namespace nlq

@@ -30,7 +30,7 @@ Matrix Positions(const Actuator& actuator, const Description& plant,
 }  // namespace
 
 Matrix Actuator::States(const Description& plant, const Dataset& data) const {
-  const Matrix past = Requests(plant, data, 1, remembered());
+  Matrix past = Requests(plant, data, 1, remembered());
   if (drives.empty()) return past;
   return Beside(past, Lagged(data, Positions(*this, plant, data),
                              Range(data.rows()), 1, 1));

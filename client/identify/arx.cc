@@ -184,8 +184,8 @@ void FindDrives(const Description& plant, const Dataset& data,
       improves({.backlash = std::ldexp(sizes[k], -halvings - 1)});
       improves({.rate = std::ldexp(sizes[k], -halvings)});
     }
-    for (double ratio = 1.5; least < before && ratio > 1.001;
-         ratio = std::sqrt(ratio)) {
+    for (int halvings = 0; least < before && halvings < 9; ++halvings) {
+      const double ratio = std::pow(1.5, std::ldexp(1, -halvings));
       const auto [backlash, rate] = best.drives[k];
       if (!improves({backlash * ratio, rate * ratio}))
         improves({backlash / ratio, rate / ratio});
@@ -267,7 +267,7 @@ Terms ChooseTerms(const Description& plant, std::span<const std::string> basis,
       LongestPast(data, plant.n() + plant.p() + kIdentify.most_hidden_terms));
   if (past == 0) return terms;
   const int brief = std::min(past, kShort);
-  const Terms few =
+  Terms few =
       SearchTerms(plant, basis, data, terms, brief, {.paired = true}, seed);
   const Arx arx(plant, data, few, brief, {.paired = true});
   if (arx.PairsCancel(floor) || (arx.fit.noise().array() < floor.array()).all())

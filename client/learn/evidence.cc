@@ -103,7 +103,8 @@ Verdict ReachVerdict(const Stability& stability, bool shown,
 }
 
 std::string Percent(double share) {
-  return absl::StrFormat(share >= 0.1 ? "%.0f%%" : "%.2g%%", 100 * share);
+  return share >= 0.1 ? absl::StrFormat("%.0f%%", 100 * share)
+                      : absl::StrFormat("%.2g%%", 100 * share);
 }
 
 }  // namespace nlq

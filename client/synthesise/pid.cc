@@ -46,7 +46,10 @@ Policy PidPolicy(const Description& plant, const std::vector<PidLoop>& loops,
     const Index sum = 2 * k;
     const Index filtered = sum + 1;
     auto row = gains.row(loops[k].action);
-    row << (kp + kd) * errors.row(k), Vector::Zero(m).transpose();
+    row.head(n) = kp * errors.row(k);
+    // The derivative is of the output alone, so a step of the reference gives
+    // no kick.
+    row[loops[k].output] += kd;
     row[n + sum] = kp / value[kIntegral];
     row[n + filtered] = -kd;
     update.row(sum).head(n) = errors.row(k);
@@ -55,9 +58,9 @@ Policy PidPolicy(const Description& plant, const std::vector<PidLoop>& loops,
     const double tracking = kp == 0 ? 0 : std::min(1.0, value[kIntegral]) / kp;
     update.row(sum).head(n + m) -= tracking * row;
     update(sum, n + m + loops[k].action) = -tracking;
-    update.row(filtered).head(n) = filter * errors.row(k);
+    update(filtered, loops[k].output) = filter;
     update(filtered, n + filtered) = 1 - filter;
-    start.row(filtered).head(n) = errors.row(k);
+    start(filtered, loops[k].output) = 1;
   }
   const std::vector<std::string> names = MemoryNames(plant, m);
   return {names,
