@@ -237,7 +237,7 @@ class Guided : public Method {
     const double expected = predicted();
     Equations before = model_->equations;
     NLQ_RETURN_IF_ERROR(Refit(plant, Seed(progress)));
-    if (!std::isfinite(expected) ||
+    if (!model_->equations.hidden || !std::isfinite(expected) ||
         predicted() <= kLearn.error_factor * expected)
       return absl::OkStatus();
     NLQ_ASSIGN_OR_RETURN(Model old,

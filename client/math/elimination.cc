@@ -34,7 +34,7 @@ Survivors Eliminate(const Matrix& inverse, Vector coefficients,
       const int k = columns[i];
       if (crowded && !is_picked(k)) continue;
       const double strength =
-          squares(k) / (is_picked(k) ? threshold.picked : threshold.plain);
+          squares(k) / (is_picked(k) ? threshold.picked[k] : threshold.plain);
       if (strength >= least) continue;
       weakest = i;
       least = strength;

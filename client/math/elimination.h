@@ -10,7 +10,7 @@ namespace nlq {
 struct Threshold {
   Index plain_columns;  // These come first, and the rest are picked.
   double plain;
-  double picked;
+  Vector picked;  // An entry for every column.
 };
 
 struct Survivors {

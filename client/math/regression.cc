@@ -25,10 +25,6 @@ constexpr int kMaxReweighings = 3;
 // Up to this many columns are cheap to solve for afresh after pruning.
 constexpr Index kFewColumns = 100;
 
-double Needed(double variance, double total) {
-  return std::max(kStrongEvidence * variance, kNegligible * total);
-}
-
 }  // namespace
 
 struct Regression::Factor {
@@ -179,6 +175,17 @@ std::vector<int> Regression::Reweigh(std::vector<int> targets) {
   return targets;
 }
 
+// What each of some picked columns must take off the target's sum of squares. A
+// column that pairs cancel isn't held to the weight of the contrasts.
+Vector Regression::Needed(Index target, const Vector& contrast_sizes) const {
+  const Target& fit = fits_[target];
+  const Vector totals =
+      (contrast_sizes.array() > 0)
+          .select(Vector::Constant(contrast_sizes.size(), fit.total),
+                  targets_.col(target).squaredNorm());
+  return (kNegligible * totals).cwiseMax(kStrongEvidence * fit.variance);
+}
+
 // Drops the columns that lack evidence. Returns the targets that are to be
 // solved afresh, since that is cheap or since rounding has spoilt them.
 std::vector<int> Regression::Prune(const std::vector<int>& targets) {
@@ -197,7 +204,7 @@ std::vector<int> Regression::Prune(const std::vector<int>& targets) {
           {.plain_columns =
                std::ranges::lower_bound(columns, plain_) - columns.begin(),
            .plain = kWeakEvidence * fit.variance,
-           .picked = Needed(fit.variance, fit.total)});
+           .picked = Needed(i, contrast_gram_.diagonal()(columns))});
       fit.support = in.columns;
       for (int& k : fit.support) k = columns[k];
       coefficients_.row(i).setZero();
@@ -271,7 +278,7 @@ Matrix Regression::Evidence(const Matrix& candidates) const {
           (rest > 100 * Cholesky::kRedundant * size.array()).select(rest, 0);
     }
     evidence.col(i).array() /=
-        left->second.array() * Needed(fit.variance, fit.total);
+        left->second.array() * Needed(i, contrast_size).array();
   }
   return evidence.array().isFinite().select(evidence, 0);
 }

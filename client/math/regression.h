@@ -60,6 +60,7 @@ class Regression {
   void Measure(int target, const Vector& residual);
   std::vector<int> Reweigh(std::vector<int> targets);
   std::vector<int> Prune(const std::vector<int>& targets);
+  Vector Needed(Index target, const Vector& contrast_sizes) const;
 
   Index pairs_;
   Index plain_;

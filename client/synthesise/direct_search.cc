@@ -45,6 +45,7 @@ Vector PatternSearch(const Design& design, const ModelSimulator& simulator,
     const Matrix random = Normals(size, size, DeriveSeed(design.seed, round));
     const Matrix directions =
         SymmetricSpectrum(random + random.transpose()).vectors;
+    // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): theta moves.
     const Vector before = theta;
     for (Index k = 0; k < size && trials > 0; ++k) {
       for (const double sign : {1.0, -1.0}) {

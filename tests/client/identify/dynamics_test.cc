@@ -27,5 +27,17 @@ TEST_P(Dynamics, FindsTheTermsOfALawInContinuousTime) {
               ElementsAre(Term{"abs(v)", "v"}, Term{"x", "x", "x"}));
 }
 
+TEST_P(Dynamics, FindsATermThatPairsOfEpisodesCancel) {
+  const auto plant = MakePlant(R"(
+{states: [x, a, b], actions: [u], Q: [1, 0, 0], R: 1, horizon: 50,
+ initial_state: {box: 1}, next: [0.9*x + u + 0.2*a*b, a, b]})");
+  const Dataset data = Bursts(*plant, 600, 8, Seed());
+  const FittedDynamics plain =
+      FitDynamics(plant->description(), {}, data, {}, 0);
+  EXPECT_THAT(
+      FitDynamics(plant->description(), {}, data, plain, 1).change.picked,
+      ElementsAre(Term{"a", "b"}));
+}
+
 }  // namespace
 }  // namespace nlq::testing
