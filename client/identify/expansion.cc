@@ -47,6 +47,17 @@ ExpansionFit Summarise(const ExpansionProblem& problem, const Terms& picked,
   return {expansion, regression.Criterion(), regression.exact()};
 }
 
+// Exact contrasts say nothing of terms in a variable that no action moves.
+bool PairsShareAVariable(const ExpansionProblem& problem) {
+  const Matrix& z = problem.points[0];
+  const Index pairs = problem.pairs;
+  return pairs > 0 &&
+         (z.topRows(pairs).array() == z.middleRows(pairs, pairs).array())
+             .colwise()
+             .all()
+             .any();
+}
+
 // Each target in turn takes its strongest candidate, while there is `room`.
 Terms Strongest(const Terms& candidates, Matrix evidence, Index room) {
   Terms strongest;
@@ -111,7 +122,7 @@ ExpansionFit GrowExpansion(const ExpansionProblem& problem, Terms picked,
       std::min(spare, kIdentify.most_terms) - std::ssize(picked),
       admission == Admission::kSingly ? problem.targets.cols()
                                       : 16 + 4 * problem.targets.cols());
-  if (fit.exact || room <= 0) return fit;
+  if ((fit.exact && !PairsShareAVariable(problem)) || room <= 0) return fit;
 
   const Terms candidates = CandidateTerms(
       *problem.plant, problem.basis, problem.points[0],

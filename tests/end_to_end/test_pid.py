@@ -82,5 +82,7 @@ def test_only_the_named_loops_are_closed(crossed, tmp_path):
     ],
 )
 def test_bad_loops_are_refused_before_any_step(crossed, tmp_path, flags, message):
-    assert message in nlq("learn", crossed.address, "--out", tmp_path / "run", *flags, status=2).stderr
+    assert (
+        message in nlq("learn", crossed.address, "--out", tmp_path / "run", *flags, status=2).stderr
+    )
     assert not list(tmp_path.glob("run/*.json"))
