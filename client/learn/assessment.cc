@@ -282,8 +282,10 @@ class Assessor {
   absl::Status KeepTheBetter(Finding& finding) {
     const bool holds = finding.stability.LikelyHolds();
     // A model that the plant bears out has compared the two on many more
-    // episodes. Only a policy of the user's gets a second hearing.
-    if (holds && finding.on_model && !options_.start) {
+    // episodes. A policy of the user's gets a second hearing, and so does any
+    // if states are hidden.
+    if (holds && finding.on_model && !options_.start &&
+        !model_->equations.hidden) {
       return absl::OkStatus();
     }
     NLQ_ASSIGN_OR_RETURN(const bool costs_more, CostsMore());

@@ -154,13 +154,17 @@ Optimum Draft(const Design& design, const PolicyClass& form,
     // better.
     const Performance before = design.Perform(previous);
     const Performance now = design.Perform(baselines[0]);
+    const Policy rival = design.Best(Join(std::vector{previous}, others));
+    const Performance known =
+        rival == previous ? before : design.Perform(rival);
     const bool beaten =
-        Better(before, now) && !(Excess(now, before) < kSynthesise.rough);
+        Better(known, now) && !(Excess(now, known) < kSynthesise.rough);
     Optimum optimum = Unmoved(design, baselines[0]);
     if (beaten || !optimum.descent) {
       optimum = DescendFrom(design, baselines[0], kSynthesise.rough);
-      if (Better(before, design.Perform(optimum.policy)))
-        optimum = DescendFrom(design, previous, kSynthesise.rough);
+      if (Better(known, design.Perform(optimum.policy))) {
+        optimum = DescendFrom(design, rival, kSynthesise.rough);
+      }
     }
     optimum.gain = Excess(before, design.Perform(optimum.policy));
     return optimum;

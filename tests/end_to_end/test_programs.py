@@ -9,6 +9,7 @@ import socket
 import subprocess
 
 import pytest
+from logs import csv, steps, two_lags
 from programs import BIN, EXAMPLES, ROOT, Server, nlq, nlq_json, run
 from runs import learn
 
@@ -133,6 +134,8 @@ def test_every_help_has_an_example_that_works(tmp_path):
     assert {"describe", "evaluate", "bench"} <= set(commands)
     assert example("nlq") == example("nlq", "learn")
     environment = {**os.environ, "PATH": f"{BIN}:{os.environ['PATH']}"}
+    log = csv(*two_lags(steps(400, seed=1))).replace("u,y", "heater,temperature")
+    (tmp_path / "log.csv").write_text(log)
     with Server(example("nlq-server").split(), cwd=ROOT, env=environment) as server:
         learn(server, tmp_path / "runs/second", "--method", "lqr")
         for command in sorted(commands, key=lambda name: name != "learn"):
