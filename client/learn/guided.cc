@@ -355,11 +355,11 @@ class Guided : public Method {
                      const Progress& progress) const {
     const Description& plant = model_->plant;
     const Dataset& data = state_.data;
+    const int64_t episodes_left =
+        Allowed().episodes - data.starts.rows() - AssessedEpisodes(*model_);
     if (2 * (data.outputs.size() + data.actions.size()) + data.starts.size() >
             kLearn.most_numbers ||
-        (!plant.replayable &&
-         data.starts.rows() + AssessedEpisodes(*model_) + 2 >=
-             Allowed().episodes)) {
+        (!plant.replayable && episodes_left <= 2)) {
       return 0;
     }
     // Where pairs cancel the noise, what half of the steps leave open is the
@@ -378,7 +378,11 @@ class Guided : public Method {
         150, used < 1000                                  ? used * 3 / 5
              : plant.replayable && !halves && IsTrusted() ? 2 * used
                                                           : used);
-    return 2 * left < 3 * steps ? left : steps;
+    const int64_t wanted = 2 * left < 3 * steps ? left : steps;
+    const int length = state_.excitation.length;
+    return plant.replayable || length < progress.horizon
+               ? wanted
+               : std::min(wanted, episodes_left * (length + 1));
   }
 
   Design DesignFor(const Progress& progress) const {
