@@ -356,7 +356,7 @@ class Guided : public Method {
     const Description& plant = model_->plant;
     const Dataset& data = state_.data;
     const int64_t episodes_left =
-        Allowed().episodes - data.starts.rows() - AssessedEpisodes(*model_);
+        Allowed().episodes - runner.episodes() - AssessedEpisodes(*model_);
     if (2 * (data.outputs.size() + data.actions.size()) + data.starts.size() >
             kLearn.most_numbers ||
         (!plant.replayable && episodes_left <= 2)) {
