@@ -5,6 +5,7 @@
 #include "client/analyse/linearisation.h"
 #include "client/analyse/stability.h"
 #include "client/identify/identify.h"
+#include "client/identify/thresholds.h"
 #include "client/learn/comparison.h"
 #include "client/learn/horizon.h"
 #include "client/learn/probe.h"
@@ -70,9 +71,17 @@ absl::StatusOr<bool> StaysUp(EpisodeRunner& runner, const Policy& policy,
 absl::StatusOr<Model> ModelOf(const Description& plant,
                               std::span<const std::string> basis,
                               const Dataset& data, uint64_t seed) {
-  const Equations plain = Identify(plant, basis, data, std::nullopt, seed);
-  return BuildModel(plant, Identify(plant, basis, data, plain, seed), data,
-                    seed);
+  // The search for terms has its rounds first, lest what it hasn't found yet is
+  // taken for hidden states.
+  const Dataset some = data.Latest(kIdentify.search_rows);
+  std::optional<FittedDynamics> measured;
+  for (uint64_t round = 0; round < 3; ++round) {
+    measured =
+        FitDynamics(plant, basis, some, measured, DeriveSeed(seed, round));
+  }
+  return BuildModel(plant,
+                    Identify(plant, basis, data, Equations{*measured}, seed),
+                    data, seed);
 }
 
 bool LeavesSetpoint(const Model& model, const Policy& policy) {
