@@ -14,6 +14,12 @@ BIN = pathlib.Path(os.environ.get("NLQ_BIN", ROOT / "build/bin")).resolve()
 EXAMPLES = ROOT / "examples/plants"
 
 
+def benchmark_plant(name):
+    """The example that has best known gains. Those in field/ share some of the names."""
+    path = EXAMPLES / f"{name}.yaml"
+    return path if path.exists() else EXAMPLES / "textbook" / path.name
+
+
 def plant_path(plant, folder):
     """The file of an example's name, of a path, or of a plant file's text."""
     if isinstance(plant, pathlib.Path):

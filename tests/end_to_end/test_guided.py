@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from programs import EXAMPLES, ROOT, nlq_json
+from programs import ROOT, benchmark_plant, nlq_json
 from runs import gains, history, learn, policy, verdict
 
 
@@ -18,7 +18,7 @@ def gap(server, name, out):
     "name", ["paper3", "laplacian", "cartpole", "quadrotor", "tanks", "hydraulic", "fermenter"]
 )
 def test_stops_by_itself_near_the_best_cost(serve, tmp_path, name):
-    server = serve(next(EXAMPLES.rglob(f"{name}.yaml")))
+    server = serve(benchmark_plant(name))
     learn(server, tmp_path / "run")
     assert verdict(tmp_path / "run") == "converged"
     assert policy(tmp_path / "run")["plant_steps"] <= 30_000

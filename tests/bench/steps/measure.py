@@ -73,7 +73,7 @@ class Bench:
 
 def measure(name: str, seeds: list[int], peer: int | None) -> float:
     """Prints the plant's row, and returns the median steps that it needed."""
-    (path,) = programs.EXAMPLES.rglob(f"{name}.yaml")
+    path = programs.benchmark_plant(name)
     with tempfile.TemporaryDirectory() as folder, programs.Server.of_plant(path) as server:
         bench = Bench(server, name, pathlib.Path(folder))
         outcomes = [bench.guided(seed) for seed in seeds]
