@@ -7,6 +7,7 @@
 
 #include "client/synthesise/basis_selection.h"
 #include "client/synthesise/direct_search.h"
+#include "client/synthesise/landscape.h"
 #include "client/synthesise/lqg.h"
 #include "client/synthesise/memory_reduction.h"
 #include "client/synthesise/on_basis.h"
@@ -121,6 +122,34 @@ std::optional<Policy> WithoutMemory(const Design& design, PolicyClass form,
   return design.StaysUp(plain) ? std::optional(plain) : std::nullopt;
 }
 
+// Friction and dead zones give the cost several minima, so the search starts
+// again from points around `policy`, in opposite pairs.
+Policy BestNearbyMinimum(const Design& design, const Policy& policy) {
+  const Landscape landscape(design, policy, {.tunes_memory = false});
+  const Index size = landscape.dimension();
+  if (size == 0 || size > kSynthesise.most_restarted_gains ||
+      HasJumps(design, policy)) {
+    return policy;
+  }
+  const Matrix directions =
+      Normals(size, kSynthesise.restarts / 2, DeriveSeed(design.seed, 2, 1))
+          .colwise()
+          .normalized();
+  Policy best = policy;
+  for (Index k = 0; k < kSynthesise.restarts; ++k) {
+    const Vector theta = (k % 2 == 0 ? 1 : -1) * kSynthesise.restart_radius *
+                         directions.col(k / 2);
+    const Policy other =
+        DescendFrom(design, landscape.At(theta), kSynthesise.rough).policy;
+    const Performance now = design.Perform(best);
+    const Performance found = design.Perform(other);
+    if (Better(found, now) && Excess(now, found) > design.tolerance) {
+      best = DescendFrom(design, other, design.tolerance).policy;
+    }
+  }
+  return best;
+}
+
 // Searches on from `policy` on fresh episodes, for the cost alone. So it counts
 // what the first search left, and whatever was spent on safety.
 std::optional<double> GapOnModel(Design design, const Policy& policy) {
@@ -190,6 +219,8 @@ Synthesis Synthesise(const Design& design, const PolicyClass& form,
     if (!form.most_memory)
       policy = WithoutMemory(design, form, policy).value_or(policy);
   }
+  if (!linear && !design.model->equations.hidden)
+    policy = BestNearbyMinimum(design, policy);
   double left_to_terms = 0;
   if (form.auto_basis && !linear)
     left_to_terms = ChooseBasis(design, synthesis);

@@ -35,6 +35,12 @@ inline constexpr struct SynthesiseThresholds {
   double search_work = 1e10;
   Index most_searched_gains = 24;
   Index most_episodes = 65'536;
+
+  // Searches for another minimum, from gains that cost about radius^2 more.
+  // With many gains, so few random directions would find none.
+  Index restarts = 6;
+  double restart_radius = 0.4;
+  Index most_restarted_gains = 8;
 } kSynthesise;
 
 }  // namespace nlq

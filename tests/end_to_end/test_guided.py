@@ -75,3 +75,10 @@ def test_a_looser_tolerance_takes_fewer_steps(serve, tmp_path):
     learn(server, tmp_path / "loose", "--tolerance", 0.02)
     learn(server, tmp_path / "tight", "--tolerance", 0.0003)
     assert 2 * policy(tmp_path / "loose")["plant_steps"] < policy(tmp_path / "tight")["plant_steps"]
+
+
+def test_a_poorer_minimum_under_friction_is_left_behind(serve, tmp_path):
+    server = serve(benchmark_plant("servo"))
+    learn(server, tmp_path / "run", "--seed", 2)
+    # The other minimum costs 3.6% more.
+    assert gap(server, "servo", tmp_path / "run") < 1e-2
