@@ -5,9 +5,9 @@
 
 namespace nlq {
 
-std::vector<Stretch> Stretches(const std::vector<Actuator>& actuators) {
+std::vector<Stretch> Stretches(const std::vector<ActuatorLimits>& actuators) {
   std::set<double> ends = {1};
-  for (const Actuator& actuator : actuators) {
+  for (const ActuatorLimits& actuator : actuators) {
     if (actuator.part_delay > 0) ends.insert(actuator.part_delay);
   }
   std::vector<Stretch> stretches;
@@ -23,8 +23,10 @@ std::vector<Stretch> Stretches(const std::vector<Actuator>& actuators) {
   return stretches;
 }
 
-int LateRow(const std::vector<Actuator>& actuators, int i) {
-  const auto splits = [](const Actuator& one) { return one.part_delay > 0; };
+int LateRow(const std::vector<ActuatorLimits>& actuators, int i) {
+  const auto splits = [](const ActuatorLimits& one) {
+    return one.part_delay > 0;
+  };
   if (!splits(actuators[i])) return i;
   return static_cast<int>(
       std::ssize(actuators) +
@@ -32,7 +34,7 @@ int LateRow(const std::vector<Actuator>& actuators, int i) {
 }
 
 Actuation::Actuation(Graph& graph, const Description& plant,
-                     const std::vector<Actuator>& actuators,
+                     const std::vector<ActuatorLimits>& actuators,
                      const Nodes& requested, int history_bank)
     : bank(history_bank), drive(plant.p()) {
   const std::vector<double> resting = RestingActions(plant);

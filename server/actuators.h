@@ -10,7 +10,7 @@
 
 namespace nlq {
 
-struct Actuator {
+struct ActuatorLimits {
   double largest_move = HUGE_VAL;  // In one step.
   int whole_delay = 0;             // In steps, as is the rest of it.
   double part_delay = 0;           // Less than 1.
@@ -24,16 +24,16 @@ struct Stretch {
 };
 
 // A step, cut wherever a dead time runs out.
-std::vector<Stretch> Stretches(const std::vector<Actuator>& actuators);
+std::vector<Stretch> Stretches(const std::vector<ActuatorLimits>& actuators);
 
 // The row of Actuation::drive that has action i at the end of the step.
-int LateRow(const std::vector<Actuator>& actuators, int i);
+int LateRow(const std::vector<ActuatorLimits>& actuators, int i);
 
 // One step of the actuators. Their history is the rows of an input bank.
 struct Actuation {
   Actuation(Graph& graph, const Description& plant,
-            const std::vector<Actuator>& actuators, const Nodes& requested,
-            int history_bank);
+            const std::vector<ActuatorLimits>& actuators,
+            const Nodes& requested, int history_bank);
 
   // The value that `node` had a step before, and `first` at the first step.
   Node Remember(Graph& graph, Node node, double first);

@@ -19,7 +19,7 @@ std::span<const Row> DrawRows(Variate variate, const LaneKeys& keys,
 
 }  // namespace
 
-double Recording::At(double time) const {
+double SignalRecord::At(double time) const {
   const size_t next = std::ranges::upper_bound(times, time) - times.begin();
   if (next == times.size()) return values.back();
   return std::lerp(values[next - 1], values[next],
@@ -40,7 +40,7 @@ int Exogenous::AddDrift(double correlation) {
   return rows_++;
 }
 
-int Exogenous::AddRecording(Recording recording) {
+int Exogenous::AddRecording(SignalRecord recording) {
   recorded_.push_back({rows_, std::move(recording)});
   return rows_++;
 }

@@ -8,7 +8,7 @@
 namespace nlq {
 
 // Values at increasing times from 0, joined by straight lines. The last holds.
-struct Recording {
+struct SignalRecord {
   std::vector<double> times;  // In steps.
   std::vector<double> values;
 
@@ -24,7 +24,7 @@ class Exogenous {
   int AddSteps(double probability);
   // Normal and stationary, with this correlation from one step to the next.
   int AddDrift(double correlation);
-  int AddRecording(Recording recording);
+  int AddRecording(SignalRecord recording);
   int AddClock(double dt);  // Unless there is one.
 
   int rows() const { return rows_; }
@@ -42,7 +42,7 @@ class Exogenous {
   };
   struct Recorded {
     int row;
-    Recording recording;
+    SignalRecord recording;
   };
 
   void AdvanceSteps(const LaneKeys& keys, int time, Row* rows) const;

@@ -30,7 +30,7 @@ struct PlantSpec {
   // As the simulator has it: with every state, measured or not, and no basis.
   Description description;
   Exogenous exogenous;
-  std::vector<Actuator> actuators;
+  std::vector<ActuatorLimits> actuators;
   std::optional<StartDistribution> initial_state;  // Or the simulator's own.
   std::optional<Formula> cost;                     // Or the simulator's.
   std::vector<double> noise_std;                   // One a state, or empty.

@@ -67,7 +67,7 @@ bool IsFinite(const Tiles& tiles) {
 
 }  // namespace
 
-Probe::Probe(const PlantSpec& spec, int episodes, double nudge)
+StepProbe::StepProbe(const PlantSpec& spec, int episodes, double nudge)
     : exogenous(spec.exogenous.rows(), episodes),
       states(spec.description.n(), episodes),
       drive(2 * spec.description.p(), episodes) {
@@ -90,8 +90,8 @@ Probe::Probe(const PlantSpec& spec, int episodes, double nudge)
   }
 }
 
-Probe Probe::Episode(int episode) const {
-  Probe one = *this;
+StepProbe StepProbe::Episode(int episode) const {
+  StepProbe one = *this;
   for (Tiles* tiles : {&one.exogenous, &one.states, &one.drive}) {
     Tiles column(tiles->rows(), 1);
     for (int i = 0; i < column.rows(); ++i) {

@@ -9,11 +9,11 @@
 namespace nlq {
 
 // Typical episodes, as a step begins.
-struct Probe {
+struct StepProbe {
   // At most a tile of them. The actions lie off the trim by the share `nudge`,
   // which wakes the states that start at rest.
-  Probe(const PlantSpec& spec, int episodes, double nudge = 1e-6);
-  Probe Episode(int episode) const;
+  StepProbe(const PlantSpec& spec, int episodes, double nudge = 1e-6);
+  StepProbe Episode(int episode) const;
 
   Tiles exogenous;
   Tiles states;  // The setpoint, if the simulator has starts of its own.

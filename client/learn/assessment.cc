@@ -7,6 +7,7 @@
 #include "client/analyse/simulator.h"
 #include "client/learn/comparison.h"
 #include "client/learn/evidence.h"
+#include "client/synthesise/thresholds.h"
 #include "common/random.h"
 
 namespace nlq {
@@ -282,10 +283,13 @@ class Assessor {
   absl::Status KeepTheBetter(Finding& finding) {
     const bool holds = finding.stability.LikelyHolds();
     // A model that the plant bears out has compared the two on many more
-    // episodes. A policy of the user's gets a second hearing, and so does any
-    // if states are hidden.
+    // episodes. A policy of the user's gets a second hearing, and so does one
+    // that is far cheaper than a model with hidden states made out.
     if (holds && finding.on_model && !options_.start &&
-        !model_->equations.hidden) {
+        (!model_->equations.hidden ||
+         Compare(result_.episodes, start_.episodes, horizon_).change.mean <
+             kSynthesise.rough *
+                 std::abs(ToVector(start_.episodes.costs).mean()))) {
       return absl::OkStatus();
     }
     NLQ_ASSIGN_OR_RETURN(const bool costs_more, CostsMore());

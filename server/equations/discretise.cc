@@ -7,7 +7,7 @@
 namespace nlq {
 
 std::vector<double> Discretise(const std::vector<double>& a_and_b, int n,
-                               const std::vector<Actuator>& actuators,
+                               const std::vector<ActuatorLimits>& actuators,
                                double dt) {
   using Rows =
       Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;

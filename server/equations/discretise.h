@@ -14,7 +14,7 @@ namespace nlq {
 // Takes [A B], and returns [Phi Gamma_early Gamma_late], both row by row. The
 // last block is left out if every dead time is whole.
 std::vector<double> Discretise(const std::vector<double>& a_and_b, int n,
-                               const std::vector<Actuator>& actuators,
+                               const std::vector<ActuatorLimits>& actuators,
                                double dt);
 
 }  // namespace nlq

@@ -56,7 +56,7 @@ absl::Status ReadActuators(const Section& file, PlantSpec& spec) {
 }
 
 absl::Status ExpectWholeDelays(const Section& file, const PlantSpec& spec) {
-  for (const Actuator& actuator : spec.actuators) {
+  for (const ActuatorLimits& actuator : spec.actuators) {
     if (actuator.part_delay == 0) continue;
     return file.Find("delay")->Error(
         "expected a whole number of steps, got ",

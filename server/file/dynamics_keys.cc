@@ -13,7 +13,7 @@ namespace {
 constexpr int kMaxSubsteps = 16'384;
 
 absl::StatusOr<int> SubstepsFor(Dynamics dynamics, const PlantSpec& spec) {
-  const Probe probe(spec, kLanes);
+  const StepProbe probe(spec, kLanes);
   const auto step = [&](int substeps) -> absl::StatusOr<Tiles> {
     dynamics.substeps = substeps;
     Tiles next(probe.states.rows(), kLanes);

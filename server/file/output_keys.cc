@@ -39,7 +39,7 @@ absl::StatusOr<std::vector<Section::Entry>> ListOutputs(const Field& field) {
 absl::Status ExpectNoLoop(const Field& field, const std::string& name,
                           const Formula& outputs, const PlantSpec& spec) {
   for (const int i : outputs.RowsRead(Instant::kApplied)) {
-    const Actuator& actuator = spec.actuators[i];
+    const ActuatorLimits& actuator = spec.actuators[i];
     if (actuator.whole_delay > 0 || actuator.part_delay > 0) continue;
     return field.Error(
         "the output '", name, "' depends on the action '",

@@ -80,18 +80,18 @@ class SignalReader {
       return file.Error("the recordings pass the limit of ", kMaxRecordedBytes,
                         " bytes");
     }
-    absl::StatusOr<Recording> recording = ParseRecording(*text, name, every);
+    absl::StatusOr<SignalRecord> recording = ParseRecording(*text, name, every);
     NLQ_RETURN_IF_ERROR(file.Blame(Within(path, recording.status())));
     ExtendPlantId(*text, spec_.description);
     return words_.ExogenousRow(
         field, spec_.exogenous.AddRecording(*std::move(recording)));
   }
 
-  absl::StatusOr<Recording> ParseRecording(const std::string& text,
-                                           const std::string& column,
-                                           std::optional<double> every) const {
+  absl::StatusOr<SignalRecord> ParseRecording(
+      const std::string& text, const std::string& column,
+      std::optional<double> every) const {
     NLQ_ASSIGN_OR_RETURN(const CsvTable table, CsvTable::Parse(text, column));
-    Recording recording;
+    SignalRecord recording;
     NLQ_ASSIGN_OR_RETURN(recording.values, table.Numbers(column));
     const std::optional<std::string> clock = table.TimeColumn();
     if (every || !clock) {

@@ -27,7 +27,7 @@ absl::Status ReadGivenStarts(const Section& section, Vocabulary& words,
       graph, {.exogenous = graph.Inputs(0, spec.exogenous.rows())});
   spec.initial_state = {Shape::kGiven, std::vector<double>(plant.n()),
                         Tape(graph, {given})};
-  const Probe probe(spec, kLanes);
+  const StepProbe probe(spec, kLanes);
   for (int i = 0; i < plant.n(); ++i) {
     double& spread = spec.initial_state->spread[i];
     for (const double start : probe.states.tile(0)[i].lane) {

@@ -194,7 +194,7 @@ absl::Status WireFeeds(const FmuAssignments& inputs, const Nodes& drawn,
 // A step's numbers are an action for each input, their late rows, and the
 // feeds.
 void PlanStretches(const PlantSpec& spec, Wiring& wiring, FmuPlan& plan) {
-  std::vector<Actuator> actuators;
+  std::vector<ActuatorLimits> actuators;
   for (const int action : std::vector(wiring.input_actions)) {
     actuators.push_back(spec.actuators[action]);
     if (actuators.back().part_delay == 0) continue;

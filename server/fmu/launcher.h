@@ -37,7 +37,7 @@ struct FmuLauncher {
 class TrialRun {
  public:
   // Unless `placed`, the probe's states give way to the simulator's own starts.
-  TrialRun(Probe probe, bool placed)
+  TrialRun(StepProbe probe, bool placed)
       : probe_(std::move(probe)), placed_(placed) {}
   TrialRun(const TrialRun&) = delete;
   TrialRun& operator=(const TrialRun&) = delete;
@@ -50,7 +50,7 @@ class TrialRun {
  private:
   absl::Status Ended() const;
 
-  const Probe probe_;
+  const StepProbe probe_;
   const bool placed_;
   const Cancelled never_ = NeverCancelled;
   Outcome outcome_;

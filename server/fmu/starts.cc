@@ -19,7 +19,7 @@ bool IsRealScalar(const ModelDescription& model, const std::string& name) {
 absl::StatusOr<std::vector<double>> StartOnce(Simulator& simulator,
                                               const PlantSpec& spec,
                                               std::span<const double> start) {
-  Probe probe(spec, 1);
+  StepProbe probe(spec, 1);
   if (!start.empty()) probe.states.Read(start);
   TrialRun run(std::move(probe), !start.empty());
   NLQ_RETURN_IF_ERROR(run.Start(simulator));

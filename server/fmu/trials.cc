@@ -26,7 +26,7 @@ constexpr size_t kWorkerBytes = 512 << 20;
 constexpr size_t kNegligibleBytes = 64 << 10;
 
 // One at a time, which every FMU can do. An episode that ends gives NaN.
-Tiles RunEpisodes(const PlantSpec& spec, const Probe& probe, int steps,
+Tiles RunEpisodes(const PlantSpec& spec, const StepProbe& probe, int steps,
                   Simulator& simulator) {
   Tiles last = probe.states;
   for (int e = 0; e < last.episodes(); ++e) {
@@ -44,7 +44,7 @@ Tiles RunEpisodes(const PlantSpec& spec, const Probe& probe, int steps,
 }  // namespace
 
 void ChooseFmuSubsteps(const PlantSpec& spec, FmuLauncher& launcher) {
-  const Probe probe(spec, kTrialEpisodes, kNudge);
+  const StepProbe probe(spec, kTrialEpisodes, kNudge);
   const double tolerance = launcher.plan.interface.tolerance;
   StepCheck check{.rest = spec.description.setpoint,
                   .noise = 10 * (tolerance > 0 ? tolerance : 1e-6),
@@ -81,7 +81,7 @@ int MeasureRoom(const PlantSpec& spec, const FmuLauncher::Running& trial) {
   const auto shares = trial.pool->Assign(1, NeverCancelled);
   if (!shares.ok() || shares->empty()) return 0;
   const Process& worker = shares->front().worker->process();
-  const Probe probe(spec, 1, 0);
+  const StepProbe probe(spec, 1, 0);
   const auto deadline = std::chrono::steady_clock::now() + kEnoughTime;
   std::deque<TrialRun> runs;
   size_t first = 0, grown = 0, count = 0;
