@@ -58,8 +58,12 @@ uint64_t EachInstructionSet::Seed() {
 }
 
 bool EachInstructionSet::SkipsSlowTests() {
-  return GetParam() != Supported().back() &&
-         !GTEST_FLAG_GET(also_run_disabled_tests);
+#ifdef __SANITIZE_ADDRESS__
+  const bool skips = true;  // Each would take minutes.
+#else
+  const bool skips = GetParam() != Supported().back();
+#endif
+  return skips && !GTEST_FLAG_GET(also_run_disabled_tests);
 }
 
 Learned EachInstructionSet::Learn(Plant& plant, LearnOptions options,
