@@ -442,6 +442,7 @@ class Guided : public Method {
           " steps is unstable after it, so a dearer one was chosen; try a "
           "longer --horizon"));
     }
+    notes.insert(notes.end(), synthesis.notes.begin(), synthesis.notes.end());
     return notes;
   }
 

@@ -43,8 +43,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Equations, measured, hidden)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Excitation, policy, amplitude,
                                                 length, longest_hold,
                                                 with_triple, paired)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Synthesis, policy, chosen_terms,
-                                   terminal_share, gap)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Synthesis, policy, chosen_terms,
+                                                terminal_share, gap, notes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Belief, mean, noise)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KnownError, along_path, of_path)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Correction, anchor, theta, known, pairs,
