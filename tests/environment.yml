@@ -3,15 +3,21 @@
 channels: [conda-forge]
 dependencies:
   - python=3.11
+  - control
   - fmpy-base
   - grpcio
   - grpcio-tools
   - grpcurl
   - gymnasium
+  - imageio
+  - ipykernel
   - jsonschema
   - matplotlib-base
+  - mujoco-python
   - mypy=2.3
+  - nbclient
   - numpy
+  - pandas
   - pip
   - protobuf
   - pytest
@@ -19,6 +25,7 @@ dependencies:
   - pythonfmu
   - pyyaml
   - ruff=0.16
+  - scikit-build-core
   - selenium
   - setuptools
   - types-protobuf
