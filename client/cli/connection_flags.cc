@@ -1,10 +1,64 @@
 #include "client/cli/connection_flags.h"
 
+#include <absl/strings/ascii.h>
+
+#include <filesystem>
 #include <iostream>
 
+#include "common/lists.h"
+#include "common/rpc/address.h"
 #include "common/text.h"
 
 namespace nlq {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string Extension(const fs::path& path) {
+  return absl::AsciiStrToLower(path.extension().string());
+}
+
+// A host may come without its port, which is then 443. With a dot in its name
+// it can't be told from a mistyped file, so that takes TLS as well.
+bool LooksLikeFile(const std::string& word, bool tls) {
+  if (IsExplicitAddress(word)) return false;
+  std::error_code unknown;
+  if (fs::exists(word, unknown) || fs::path(word).has_parent_path())
+    return true;
+  const std::string extension = Extension(word);
+  if (!tls) return !extension.empty();
+  return extension == ".yaml" || extension == ".yml" || extension == ".json" ||
+         extension == ".csv";
+}
+
+// From its name and its kind alone: only the server reads it.
+absl::Status ExpectPlantFile(const std::string& path) {
+  std::error_code error;
+  const fs::file_status status = fs::status(path, error);
+  if (error) {
+    return BadInput(path, ": ", error.message(),
+                    "; expected a plant file, or a server as HOST:PORT");
+  }
+  if (fs::is_directory(status)) {
+    return BadInput(path,
+                    " is a folder; expected a plant file, such as a run's "
+                    "model.yaml, or a server as HOST:PORT");
+  }
+  const std::string extension = Extension(path);
+  if (extension == ".csv" || extension == ".tsv") {
+    return BadInput(path,
+                    " is a log, not a plant file: `nlq identify` makes one of "
+                    "it, and `nlq learn` takes it as --data");
+  }
+  if (extension == ".py" || extension == ".fmu") {
+    return BadInput(path,
+                    " isn't a plant file: write one that names it after '",
+                    extension == ".py" ? "python" : "fmu", ":'");
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
 
 void ConnectionFlags::Declare(Flags flags) {
   DeclareAccess(flags);
@@ -16,7 +70,7 @@ void ConnectionFlags::Declare(Flags flags) {
 
 void ConnectionFlags::DeclareAccess(Flags flags) {
   flags.Add("ADDRESS", &options_.address,
-            "The plant server: HOST:PORT, or any gRPC target",
+            "A plant file, or a plant server as HOST:PORT or any gRPC target",
             {.required = true});
   flags.Add("--wait", &options_.wait_seconds,
             "Seconds to wait for the server to answer", {.positive = true});
@@ -32,6 +86,14 @@ void ConnectionFlags::DeclareAccess(Flags flags) {
   flags.Add("--tls-key", &tls_files_.key, "That certificate's PEM key");
   flags.Add("--insecure", &options_.insecure,
             "Allow the token to leave this machine without TLS");
+  flags.Add("--set", &overrides_,
+            "Keys in place of a plant file's, as in \"R: 0.1, Q: [1, 5]\"");
+  flags.Add("--workers", &workers_,
+            "Processes for a plant file's Python class or FMU",
+            {.positive = true});
+  flags.Add("--worker-timeout", &worker_seconds_,
+            "Seconds after which their step counts as hung",
+            {.positive = true});
 }
 
 void ConnectionFlags::DeclareVia(Flags flags) {
@@ -53,7 +115,39 @@ std::vector<std::string> ConnectionFlags::Words() const {
                                     {"--via", via_}}) {
     if (!value.empty()) words.insert(words.end(), {flag, value});
   }
+  return Join(words, ServerFlags());
+}
+
+bool ConnectionFlags::UsesTls() const {
+  return tls_ || !tls_files_.empty() || !options_.tls_name.empty();
+}
+
+std::vector<std::string> ConnectionFlags::ServerFlags() const {
+  std::vector<std::string> words;
+  if (!overrides_.empty()) words = {"--set", overrides_};
+  if (workers_)
+    words.insert(words.end(), {"--workers", absl::StrCat(*workers_)});
+  if (worker_seconds_) {
+    words.insert(words.end(),
+                 {"--worker-timeout", absl::StrCat(*worker_seconds_)});
+  }
   return words;
+}
+
+absl::Status ConnectionFlags::ServePlantFile(ConnectOptions& options) const {
+  const std::string& path = options_.address;
+  NLQ_RETURN_IF_ERROR(ExpectPlantFile(path));
+  if (UsesTls() || !token_file_.empty()) {
+    return BadInput("TLS and --token-file are for a server's address, and ",
+                    path, " is a plant file");
+  }
+  if (!server_) {
+    NLQ_ASSIGN_OR_RETURN(server_, PrivateServer::Start(path, ServerFlags()));
+  }
+  options.address = server_->address();
+  options.token = server_->token();
+  options.retry_seconds = 0;  // Nobody would start it again.
+  return absl::OkStatus();
 }
 
 absl::StatusOr<ConnectOptions> ConnectionFlags::Options() const {
@@ -62,13 +156,21 @@ absl::StatusOr<ConnectOptions> ConnectionFlags::Options() const {
     return BadInput("--retry-for and --frozen-after can't be negative");
   }
   options.use_rollout = via_ != "step";
-  NLQ_ASSIGN_OR_RETURN(options.token, ReadToken(token_file_));
-  if (tls_ || !tls_files_.empty() || !options.tls_name.empty()) {
-    NLQ_ASSIGN_OR_RETURN(options.tls, ReadTls(tls_files_));
-  }
   options.notify = [](const std::string& news) {
     std::cerr << Printable(news) + "\n";
   };
+  if (LooksLikeFile(options.address, UsesTls())) {
+    NLQ_RETURN_IF_ERROR(ServePlantFile(options));
+    return options;
+  }
+  if (const auto flags = ServerFlags(); !flags.empty()) {
+    return BadInput(flags[0], " is for a plant file, and ", options.address,
+                    " is an address; give it to that nlq-server");
+  }
+  NLQ_ASSIGN_OR_RETURN(options.token, ReadToken(token_file_));
+  if (UsesTls()) {
+    NLQ_ASSIGN_OR_RETURN(options.tls, ReadTls(tls_files_));
+  }
   return options;
 }
 

@@ -6,6 +6,13 @@
 
 namespace nlq {
 
+bool IsExplicitAddress(const std::string& address) {
+  static const RE2 kAddress(
+      R"((?:unix|unix-abstract|dns|ipv[46]|vsock|xds):.*)"
+      R"(|[^/]*:(?:\d*|https?)|\d+(?:\.\d+){3}|\[.*:.*\]|[[:xdigit:]]*:[[:xdigit:]:]+)");
+  return RE2::FullMatch(address, kAddress);
+}
+
 bool IsLoopback(const std::string& address) {
   static const std::string kHost =
       R"((?:localhost|127(?:\.\d{1,3}){3}|\[::1\])(?::\d+)?)";

@@ -7,6 +7,10 @@
 
 namespace nlq {
 
+// Whether it has a gRPC scheme or a port, or is an IP address. Anything else
+// could as well be a file's name.
+bool IsExplicitAddress(const std::string& address);
+
 // Whether it names this machine alone: a Unix socket, or localhost or loopback
 // numbers throughout.
 bool IsLoopback(const std::string& address);

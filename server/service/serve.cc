@@ -65,6 +65,16 @@ void DeclareServerFlags(Flags flags, ServerOptions& options) {
             {.positive = true});
 }
 
+PlantLoader Quietly(PlantLoader load) {
+  return [load = std::move(load)] {
+    spdlog::set_pattern("%l: %v");
+    spdlog::set_level(spdlog::level::warn);
+    auto plant = load();
+    spdlog::set_level(spdlog::level::err);
+    return plant;
+  };
+}
+
 absl::Status Serve(const PlantLoader& load, const ServerOptions& options) {
   NLQ_ASSIGN_OR_RETURN(const auto plant, load());
   CatchStopSignals();
