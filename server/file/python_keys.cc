@@ -1,6 +1,7 @@
 #include "server/file/python_keys.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <nlohmann/json.hpp>
 #include <set>
 
@@ -23,6 +24,36 @@ constexpr const char* kRunWorker =
     "import sys; sys.path[:] = filter(None, sys.path); "
     "from nlq_plant.worker import main; main()";
 
+// Passes the worker's socket to the program that holds the plant, and lasts as
+// long as that serves it: see nlq/host.py.
+constexpr const char* kHandOver =
+    "import socket, sys; host = socket.socket(socket.AF_UNIX); "
+    "host.connect('\\0' + sys.argv[1]); "
+    "socket.send_fds(host, [b'.'], [3]); socket.close(3); host.recv(1)";
+
+std::vector<std::string> WorkerCommand() {
+  const char* chosen = std::getenv("NLQ_PYTHON");
+  const char* python = chosen != nullptr && *chosen != 0 ? chosen : "python3";
+  if (const char* host = std::getenv("NLQ_PYTHON_HOST")) {
+    return {python, "-I", "-S", "-c", kHandOver, host};
+  }
+  return {python, "-u", "-c", kRunWorker};
+}
+
+absl::StatusOr<Json> ToJson(const Field& field);
+
+// YAML's `<<`: the keys of a map, or of several, that `map` doesn't have yet.
+absl::Status MergeInto(Json& map, const Field& field) {
+  for (const Field& source :
+       field.IsList() ? field.Items() : std::vector{field}) {
+    if (!source.IsMap()) return source.Expected("a map to merge");
+    NLQ_ASSIGN_OR_RETURN(Json merged, ToJson(source));
+    merged.update(map);
+    map = std::move(merged);
+  }
+  return absl::OkStatus();
+}
+
 // A scalar becomes its text, after a mark that tells the worker whether it may
 // stand for a number, a boolean or nothing.
 absl::StatusOr<Json> ToJson(const Field& field) {
@@ -30,7 +61,11 @@ absl::StatusOr<Json> ToJson(const Field& field) {
     NLQ_ASSIGN_OR_RETURN(const Section section, Section::Open(field));
     Json map = Json::object();
     for (const auto& [name, value, line] : section.entries()) {
-      NLQ_ASSIGN_OR_RETURN(map[name], ToJson(value));
+      if (name == "<<") {
+        NLQ_RETURN_IF_ERROR(MergeInto(map, value));
+      } else {
+        NLQ_ASSIGN_OR_RETURN(map[name], ToJson(value));
+      }
     }
     return map;
   }
@@ -63,6 +98,8 @@ absl::StatusOr<std::string> Configure(const Section& file,
   Json settings = {{"version", kFramesVersion},
                    {"folder", context.folder.string()},
                    {"uses_rewards", !HasCost(file)}};
+  const std::optional<Field> replayable = file.Find("replayable");
+  settings["replayable"] = replayable && replayable->Boolean().value_or(false);
   NLQ_ASSIGN_OR_RETURN(settings["target"], file.Find("python")->Text());
   for (const char* key : {"parameters", "reset_options"}) {
     const std::optional<Field> field = file.Find(key);
@@ -140,7 +177,7 @@ absl::Status ReadOverGreeting(const Section& file, const FileContext& context,
 absl::StatusOr<std::unique_ptr<Simulator>> ReadPythonPlant(
     const Section& file, const FileContext& context, PlantSpec& spec) {
   const Field python = *file.Find("python");
-  WorkerLaunch launch{.command = {"python3", "-u", "-c", kRunWorker}};
+  WorkerLaunch launch{.command = WorkerCommand()};
   NLQ_ASSIGN_OR_RETURN(launch.configuration, Configure(file, context));
   auto pool = WorkerPool::Launch(std::move(launch), context.workers);
   if (absl::IsInvalidArgument(pool.status())) {
@@ -148,8 +185,8 @@ absl::StatusOr<std::unique_ptr<Simulator>> ReadPythonPlant(
   }
   if (!pool.ok()) {
     return Failure(pool.status().message(),
-                   " (the python3 on PATH needs the package nlq_plant; see "
-                   "docs/install.md)");
+                   " (the python3 on PATH, or $NLQ_PYTHON, needs the package "
+                   "nlq_plant; see docs/install.md)");
   }
   const Json greeting = Json::parse((*pool)->greeting());
   Variables variables{.outputs = greeting["outputs"],

@@ -93,7 +93,7 @@ def test_parameters_and_options_keep_their_types(client_of):
     code = """
     class Plant:
         def __init__(self, **given):
-            expected = dict(a=10, b=1e-3, c="5", d=True, e=None, f="no", g=[-np.inf, {"h": "é'"}])
+            expected = dict(a=10, b=1e-3, c="5", d=True, e=None, f=False, g=[-np.inf, {"h": "é'"}])
             assert repr(given) == repr(expected), given
         def reset(self, seed, options):
             np.random.seed(seed)

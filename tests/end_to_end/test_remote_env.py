@@ -3,6 +3,8 @@
 import json
 import os
 import signal
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -70,6 +72,49 @@ def test_the_vector_form_is_so_many_single_ones(serve):
     assert seen >= {"horizon", "terminated"}
     assert vector.plant_steps == sum(singles.get_attr("plant_steps"))
     vector.close(), singles.close()
+
+
+def test_seeds_may_be_missing_and_a_mask_resets_only_some(serve):
+    address = serve(DRIFT).address
+    vector = RemoteVectorEnv(address, 4)
+    singles = gymnasium.vector.SyncVectorEnv([lambda: RemoteEnv(address)] * 4)
+    with pytest.raises(gymnasium.error.ResetNeeded):
+        vector.reset(options={"reset_mask": np.arange(4) < 2})
+    for seed in (3, [1, None, 8, None]):
+        np.testing.assert_equal(vector.reset(seed=seed), singles.reset(seed=seed))
+    random = np.random.default_rng(0)
+    for turn in range(60):
+        actions = random.normal(0, 0.2, (4, 1))
+        np.testing.assert_equal(vector.step(actions), singles.step(actions))
+        if (mask := random.random(4) < 0.2).any():
+            seed = [turn, None, None, 2 * turn]
+            ours, theirs = (
+                env.reset(seed=seed, options={"reset_mask": mask}) for env in (vector, singles)
+            )
+            np.testing.assert_equal(ours, theirs)
+    with pytest.raises(ValueError, match="expected 4 booleans"):
+        vector.reset(options={"reset_mask": [0, 1]})
+    assert singles.envs[0].spec.max_episode_steps == 6
+    vector.close(), singles.close()
+
+
+def test_a_forked_vector_works_while_the_parent_holds_an_episode(serve):
+    program = """if True:
+        import sys, gymnasium, nlq_plant, numpy as np, pytest
+        make = lambda: nlq_plant.RemoteEnv(sys.argv[1])
+        held = make()
+        first, _ = held.reset(seed=1)
+        forked = gymnasium.vector.AsyncVectorEnv([make] * 2, context="fork")
+        assert (forked.reset(seed=1)[0][0] == first).all()
+        assert (forked.step(np.ones((2, 1)))[0][0] == held.step([1])[0]).all()
+        assert forked.get_attr("plant_steps") == (2, 2)
+        forked.close()
+        shared = gymnasium.vector.AsyncVectorEnv([lambda: held], context="fork")
+        with pytest.raises(nlq_plant.ServerError, match="fork"):
+            shared.reset()
+    """
+    command = [sys.executable, "-c", program, serve("pendulum").address]
+    subprocess.run(command, env=ENV, check=True, timeout=60)
 
 
 def test_starts_and_mistakes(serve):

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from .endings import FAILED, RUNNING, TERMINATED, TRUNCATED
-from .errors import PlantError, explain
+from .errors import PlantError
 from .plant import Plant
 from .spaces import Floats
+from .vector_env import DISABLED, SAME_STEP, autoreset_mode, final_observation
 
 
 def _step(instance: Any, action: Any) -> Any:
@@ -99,7 +100,7 @@ class ScalarBatch(Batch):
             self._plant.instances.give_back(self._instances.pop(episode), broken=True)
         self._endings[episode] = FAILED
         # One traceback will do for a batch, whose episodes tend to fail alike.
-        self._failure = self._failure or explain(error, call)
+        self._failure = self._failure or self._plant.explain(error, call)
 
 
 class VectorBatch(Batch):
@@ -107,11 +108,13 @@ class VectorBatch(Batch):
         super().__init__(plant, episodes)
         self._instance: Any = None
         self._over = np.zeros(episodes, bool)
+        self._autoreset = ""
 
     def start(self, seeds: list[int], starts: Floats | None) -> None:
         call = "constructor"
         try:
             self._instance = self._plant.take(len(seeds))
+            self._autoreset = autoreset_mode(self._instance)
             call = "reset()"
             self._plant.outputs.write(
                 self._plant.reset(self._instance, seeds, starts), self._outputs
@@ -124,17 +127,24 @@ class VectorBatch(Batch):
         if self._over.any():
             rest = np.clip(0, plant.inputs.low, plant.inputs.high)
             inputs = np.where(self._over[:, np.newaxis], rest, inputs.reshape(len(self._over), -1))
+        call = "reset()"
         try:
+            if self._autoreset == DISABLED and self._endings.any():
+                plant.restart(self._instance, self._endings != RUNNING)
+            call = "step()"
             actions = plant.inputs.for_batch(inputs)
-            observations, rewards, terminated, truncated, _ = _step(self._instance, actions)
+            observations, rewards, terminated, truncated, info = _step(self._instance, actions)
             plant.outputs.write(observations, self._outputs)
             if plant.uses_rewards:
                 self._write_costs(rewards, self._costs)
             self._endings[:] = np.where(
                 terminated, TERMINATED, np.where(truncated, TRUNCATED, RUNNING)
             )
+            if self._autoreset == SAME_STEP:
+                for e in np.flatnonzero(self._endings).tolist():
+                    plant.outputs.write(final_observation(info, e), self._outputs[e : e + 1])
         except Exception as error:
-            self._fail(error, "step()")
+            self._fail(error, call)
 
     def stop(self, running: bytes) -> None:
         self._over = np.frombuffer(running, np.uint8) == 0
@@ -149,4 +159,4 @@ class VectorBatch(Batch):
     def _fail(self, error: Exception, call: str) -> None:
         self._give_back(broken=True)
         self._endings[:] = FAILED
-        self._failure = explain(error, call)
+        self._failure = self._plant.explain(error, call)

@@ -1,6 +1,7 @@
 """Describe and Step of plant.proto. It needs gRPC, but not Gymnasium."""
 
 import importlib.resources
+import os
 import queue
 import threading
 import time
@@ -27,6 +28,16 @@ _MESSAGES: dict[str, Any] = message_factory.GetMessages(
 )
 _StepRequest = _MESSAGES["nlq.v1.StepRequest"]
 
+parse_description = _MESSAGES["nlq.v1.DescribeResponse"].FromString
+
+# The process of each client that gRPC may have threads for, by the client's id.
+_users_of_grpc: dict[int, int] = {}
+
+
+def grpc_is_inherited() -> bool:
+    """Whether this process was forked while gRPC ran. Its calls would then wait for ever."""
+    return any(pid != os.getpid() for pid in _users_of_grpc.values())
+
 
 class Client:
     def __init__(self, address: str, options: ConnectOptions) -> None:
@@ -35,16 +46,31 @@ class Client:
         self.plant_steps = 0  # Transitions and starts, as the server counts them.
         self._metadata = call_metadata(address, options)
         self._channel = open_channel(address, options)
+        self._pid = _users_of_grpc[id(self)] = os.getpid()
         try:
             self.description = self._describe()
         except ServerError:
             self.close()
             raise
 
+    @property
+    def is_own(self) -> bool:
+        return self._pid == os.getpid()
+
+    def expect_own(self) -> None:
+        if not self.is_own:
+            raise ServerError("a connection doesn't survive a fork: make the environment anew")
+
+    def batch(self) -> "Batch":
+        return Batch(self)
+
     def close(self) -> None:
-        self._channel.close()
+        if self.is_own:
+            self._channel.close()
+            _users_of_grpc.pop(id(self), None)
 
     def call_step(self, requests: Any) -> Any:
+        _users_of_grpc[0] = self._pid  # For good, as a stream's threads outlast its channel.
         step = self._channel.stream_stream(
             "/nlq.v1.Plant/Step",
             _StepRequest.SerializeToString,
@@ -57,8 +83,7 @@ class Client:
 
     def _describe(self) -> Any:
         describe = self._channel.unary_unary(
-            "/nlq.v1.Plant/Describe",
-            response_deserializer=_MESSAGES["nlq.v1.DescribeResponse"].FromString,
+            "/nlq.v1.Plant/Describe", response_deserializer=parse_description
         )
         deadline = time.monotonic() + self.options.wait
         # Asked again and again, because wait_for_ready would hide why it can't connect.
@@ -84,6 +109,7 @@ class _Call:
     def __init__(self, client: Client) -> None:
         self.requests: queue.SimpleQueue[Any] = queue.SimpleQueue()
         self.responses = client.call_step(iter(self.requests.get, None))
+        self._client = client
         self.deadline = float("inf")
         self.overdue = False
         self._done = threading.Event()
@@ -91,8 +117,9 @@ class _Call:
             threading.Thread(target=self._watch, daemon=True).start()
 
     def abandon(self) -> None:
-        self.requests.put(None)
-        self.responses.cancel()
+        if self._client.is_own:
+            self.requests.put(None)
+            self.responses.cancel()
 
     def _watch(self) -> None:
         while not self._done.wait(0.25):
@@ -114,6 +141,7 @@ class Batch:
         self.failure = ""
 
     def start(self, seeds: Sequence[int], horizon: int, starts: ArrayLike = ()) -> None:
+        self._client.expect_own()
         request = _StepRequest(
             start={"seeds": seeds, "horizon": horizon, "starts": np.ravel(starts).tolist()}
         )
@@ -126,6 +154,7 @@ class Batch:
         self._send(request)
 
     def step(self, actions: ArrayLike) -> None:
+        self._client.expect_own()
         if self._awaited:
             self.close()  # Interrupted: nobody knows where the episodes stand.
         self._send(_StepRequest(actions=np.ravel(actions).tolist()))

@@ -23,14 +23,15 @@ class Instances:
     episode at a time has one. SIGTERM interrupts the plant's code, but never its stop().
     """
 
-    def __init__(self) -> None:
+    def __init__(self, catch_sigterm: bool = True) -> None:
         self._idle: dict[int, list[Any]] = {}  # By how many episodes one holds.
         self._lent: dict[int, tuple[Any, int]] = {}  # By id, with that size.
         self._shielded = False
         self._terminated = False
         self._pid = os.getpid()
         self.spent = False  # Whether this process should be replaced.
-        signal.signal(signal.SIGTERM, self._on_sigterm)
+        if catch_sigterm:
+            signal.signal(signal.SIGTERM, self._on_sigterm)
 
     def take(self, make: Callable[[int], Any], size: int) -> Any:
         if idle := self._idle.get(size):

@@ -14,7 +14,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import endings
 from .channel import ConnectOptions
-from .client import Batch, Client
+from .client import Batch, Client, grpc_is_inherited
+from .relay import RelayedClient
 from .spaces import Floats
 
 Info = dict[str, Any]
@@ -24,7 +25,8 @@ class _Remote:
     """What the single and the vector form share."""
 
     def _connect(self, address: str, horizon: int | None, connection: dict[str, Any]) -> None:
-        self._client = Client(address, ConnectOptions(**connection))
+        connect = RelayedClient if grpc_is_inherited() else Client
+        self._client = connect(address, ConnectOptions(**connection))
         self.description = self._client.description  # DescribeResponse of plant.proto.
         self.horizon: int = self.description.horizon if horizon is None else horizon
         if self.horizon < 1:
@@ -47,7 +49,7 @@ class _Remote:
 
 def _starts(options: Info | None) -> Any:
     for key in (options or {}).keys() - {"state"}:
-        raise ValueError(f"the only option is 'state', got '{key}'")
+        raise ValueError(f"there is no option '{key}'; 'state' chooses the start")
     return (options or {}).get("state", ())
 
 
@@ -97,10 +99,11 @@ class RemoteEnv(_Remote, gymnasium.Env[Floats, Floats]):
         self.spec = EnvSpec(
             "nlq/Remote-v0",
             "nlq_plant:RemoteEnv",
+            max_episode_steps=self.horizon,
             nondeterministic=not self.description.replayable,
             kwargs={"address": address, "horizon": horizon, **arguments},
         )
-        self._batch = Batch(self._client)
+        self._batch = self._client.batch()
         self._in_episode = False
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Floats, Info]:
@@ -155,28 +158,30 @@ class RemoteVectorEnv(_Remote, gymnasium.vector.VectorEnv[Floats, Floats, NDArra
         self._spare: list[Batch] = []
         # For each env, the batch that it is in, or None if it must start again.
         self._homes = np.full(num_envs, None)
+        self._states = np.zeros((num_envs, len(self.description.states)))
 
     def reset(
-        self, *, seed: int | Sequence[int] | None = None, options: Info | None = None
+        self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None
     ) -> tuple[Floats, Info]:
-        """A list gives each env its seed, and one number s gives them s, s + 1 and so on."""
-        envs = np.arange(self.num_envs)
-        if seed is None:
-            seeds = self._next_seeds(envs)
-        else:
-            counted = range(seed, seed + self.num_envs) if isinstance(seed, int) else seed
-            seeds = [int(each) for each in counted]
-            if len(seeds) != self.num_envs:
-                raise ValueError(f"expected {self.num_envs} seeds, got {len(seeds)}")
-            self._generators = [seeding.np_random(each)[0] for each in seeds]
-        self._close_batches()
-        batch = self._start(envs, seeds, _starts(options))
+        """A list gives each env its seed or None, and one number s gives them s, s + 1 and so on.
+
+        options={"reset_mask": mask} resets only the envs whose entry is true.
+        """
+        options = dict(options or {})
+        envs = self._chosen(options.pop("reset_mask", None))
+        starts = _starts(options)
+        if len(envs) < self.num_envs and np.size(starts):
+            starts = np.reshape(starts, self._states.shape)[envs]
+        seeds = self._seeds(envs, seed)
+        self._homes[envs] = None
+        self._retire_batches()
+        batch = self._start(envs, seeds, starts)
         batch.receive()
-        return batch.states.copy(), {}
+        self._states[envs] = batch.states
+        return self._states.copy(), {}
 
     def step(self, actions: ArrayLike) -> tuple[Floats, Floats, NDArray[Any], NDArray[Any], Info]:
-        if not self._members and not self._spare:
-            raise gymnasium.error.ResetNeeded("no episode is running; call reset")
+        self._expect_reset()
         actions = _checked(actions, self.action_space.shape)
         asked = [batch for batch in self._members if (batch.endings == endings.RUNNING).any()]
         for batch in asked:
@@ -190,20 +195,21 @@ class RemoteVectorEnv(_Remote, gymnasium.vector.VectorEnv[Floats, Floats, NDArra
         return self._gather(fresh)
 
     def close_extras(self, **_: Any) -> None:
-        self._close_batches()
+        for batch in [*self._members, *self._spare]:
+            batch.close()
+        self._members, self._spare = {}, []
         self._client.close()
 
     def _gather(
         self, fresh: Batch | None
     ) -> tuple[Floats, Floats, NDArray[Any], NDArray[Any], Info]:
-        states = np.empty((self.num_envs, len(self.description.states)))
         rewards = np.zeros(self.num_envs)
         ending = np.full(self.num_envs, endings.RUNNING)
         infos: Info = {}
-        for batch, members in list(self._members.items()):
+        for batch, members in self._members.items():
             present = self._homes[members] == batch
             envs = members[present]
-            states[envs] = batch.states[present]
+            self._states[envs] = batch.states[present]
             if batch is fresh:
                 continue
             rewards[envs] = -batch.costs[present]
@@ -211,22 +217,51 @@ class RemoteVectorEnv(_Remote, gymnasium.vector.VectorEnv[Floats, Floats, NDArra
             for env in envs[ending[envs] != endings.RUNNING]:
                 infos = self._add_info(infos, _ending_info(ending[env], batch), env)
                 self._homes[env] = None
-            if (batch.endings != endings.RUNNING).all():
+        self._retire_batches()
+        return self._states.copy(), rewards, _terminated(ending), _truncated(ending), infos
+
+    def _retire_batches(self) -> None:
+        """Sets aside those that no env is in any more."""
+        for batch, members in list(self._members.items()):
+            if not (self._homes[members] == batch).any():
+                if (batch.endings == endings.RUNNING).any():
+                    batch.close()
                 del self._members[batch]
                 self._spare.append(batch)
-        return states, rewards, _terminated(ending), _truncated(ending), infos
+
+    def _chosen(self, mask: Any) -> NDArray[np.intp]:
+        if mask is None:
+            return np.arange(self.num_envs)
+        mask = np.asarray(mask)
+        if mask.dtype != bool or mask.shape != (self.num_envs,) or not mask.any():
+            raise ValueError(f"reset_mask: expected {self.num_envs} booleans, not all false")
+        if not mask.all():
+            self._expect_reset()
+        return np.flatnonzero(mask)
+
+    def _expect_reset(self) -> None:
+        if not self._members and not self._spare:
+            raise gymnasium.error.ResetNeeded("no episode is running; call reset")
+
+    def _seeds(self, envs: NDArray[np.intp], seed: int | Sequence[int | None] | None) -> list[int]:
+        if seed is None:
+            return self._next_seeds(envs)
+        given = range(seed, seed + self.num_envs) if isinstance(seed, int | np.integer) else seed
+        if len(given) != self.num_envs:
+            raise ValueError(f"expected {self.num_envs} seeds, got {len(given)}")
+        seeds = []
+        for env in envs.tolist():
+            if (own := given[env]) is not None:
+                self._generators[env] = seeding.np_random(int(own))[0]
+            seeds.append(_next_seed(self._generators[env]) if own is None else int(own))
+        return seeds
 
     def _next_seeds(self, envs: NDArray[np.intp]) -> list[int]:
         return [_next_seed(self._generators[env]) for env in envs]
 
     def _start(self, envs: NDArray[np.intp], seeds: list[int], starts: ArrayLike) -> Batch:
-        batch = self._spare.pop() if self._spare else Batch(self._client)
+        batch = self._spare.pop() if self._spare else self._client.batch()
         batch.start(seeds, self.horizon, starts)
         self._members[batch] = envs
         self._homes[envs] = batch
         return batch
-
-    def _close_batches(self) -> None:
-        for batch in [*self._members, *self._spare]:
-            batch.close()
-        self._members, self._spare = {}, []

@@ -9,7 +9,11 @@ from typing import Any
 from . import frames
 from .errors import PlantError
 
-_WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
+_WORDS = {
+    **dict.fromkeys(("true", "yes", "on"), True),
+    **dict.fromkeys(("false", "no", "off"), False),
+    **dict.fromkeys(("null", "~", "")),
+}
 _WHOLE = re.compile(r"[-+]?\d+")
 _REAL = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|\.inf)|\.nan")
 _DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+")
@@ -22,6 +26,7 @@ class Settings:
     parameters: dict[str, Any]
     reset_options: dict[str, Any]
     uses_rewards: bool
+    replayable: bool  # Whether the file says so.
     # Names from the file, for a class that has no spaces.
     outputs: list[str]
     inputs: list[str]

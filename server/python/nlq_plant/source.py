@@ -11,7 +11,7 @@ import sys
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from .errors import PlantError
+from .errors import PlantError, explain
 from .settings import Settings
 
 
@@ -21,6 +21,7 @@ class Source:
     vectorised: bool
     registered: bool  # With Gymnasium.
     folder: pathlib.Path  # Where the user's own modules are.
+    explain: Callable[[Exception, str], str] = explain  # Turns an exception into a cause.
 
     def digest(self, instance: Any) -> str:
         """Of the instance's module, and of every module that has been imported from the folder."""
@@ -73,15 +74,19 @@ def _user_class(path: pathlib.Path, name: str, parameters: dict[str, Any]) -> So
     constructor = getattr(module, name, None)
     if not callable(constructor):
         raise PlantError(f"{path.name} has no class '{name}'{_suggestion(name, vars(module))}")
+    return class_source(constructor, name, parameters, path.parent)
+
+
+def class_source(
+    constructor: Callable[..., Any], name: str, parameters: dict[str, Any], folder: pathlib.Path
+) -> Source:
     arguments = inspect.signature(constructor).parameters
     if not any(argument.kind is argument.VAR_KEYWORD for argument in arguments.values()):
         for key in parameters.keys() - arguments.keys():
             raise PlantError(f"{name} takes no parameter '{key}'{_suggestion(key, arguments)}")
     if "num_envs" in arguments:
-        return Source(
-            lambda size: constructor(num_envs=size, **parameters), True, False, path.parent
-        )
-    return Source(lambda _: constructor(**parameters), False, False, path.parent)
+        return Source(lambda size: constructor(num_envs=size, **parameters), True, False, folder)
+    return Source(lambda _: constructor(**parameters), False, False, folder)
 
 
 def _registered(settings: Settings) -> Source:
