@@ -1,4 +1,4 @@
-// What it takes for a loop to hold.
+// What it takes for a loop to hold, and how finely it is analysed.
 #pragma once
 
 namespace nlq {
@@ -32,6 +32,20 @@ inline constexpr struct AnalyseThresholds {
   double left_alone = 0.8;
   // A response this share of another counts as none, in words for the user.
   double negligible_response = 0.1;
+
+  // What rounding leaves of a pole on the unit circle, in a fit that is exact.
+  double pole_rounding = 1e-6;
+  // The frequency grid steps by this share of the way to the nearest pole.
+  double frequency_step = 0.1;
+  // A gain margin past this is that of an integrator, fitted a little off.
+  double unlimited_gain_db = 80;
+  // Episodes have plants of their own if fitting each explains this many times
+  // what it would of noise. Errors that aren't white give over 1 too. What it
+  // explains must also be this share of the outputs' moves.
+  double varying_ratio = 4;
+  double least_variation = 0.005;
+  // A step response has settled within this share, as is the custom.
+  double settled_share = 0.02;
 } kAnalyse;
 
 }  // namespace nlq

@@ -68,8 +68,9 @@ Bookmark Here(const RunState& state) {
 absl::Status Finish(Method& method, EpisodeRunner& runner, RunState& state) {
   Progress& progress = state.progress;
   const Bookmark before = Here(state);
+  const Model* model = nullptr;
   if (progress.best && progress.horizon > 0) {
-    NLQ_ASSIGN_OR_RETURN(const Model* model, method.FittedModel(state.plant));
+    NLQ_ASSIGN_OR_RETURN(model, method.FittedModel(state.plant));
     NLQ_ASSIGN_OR_RETURN(state.assessment,
                          Assess(runner, state.options, model, progress));
   } else {
@@ -81,8 +82,9 @@ absl::Status Finish(Method& method, EpisodeRunner& runner, RunState& state) {
   if (cut_short && !state.bookmark &&
       (state.options.max_episodes || StepBudget(state.options, state.plant)))
     state.bookmark = before;
-  // The data behind a model are kept, for --data and for a larger budget.
-  if (!state.bookmark && state.options.method != AllMethods()[0].name)
+  // The data behind a model are kept, for analysis, --data and a larger budget.
+  if (!state.bookmark && model == nullptr &&
+      state.options.method != AllMethods()[0].name)
     state.method.clear();
   state.finished = true;
   return absl::OkStatus();

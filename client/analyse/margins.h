@@ -1,0 +1,76 @@
+// Stability margins at each actuator, with the other loops closed. They all
+// follow from that actuator's sensitivity S = 1 / (1 + L).
+#pragma once
+
+#include <vector>
+
+#include "client/analyse/state_space.h"
+
+namespace nlq {
+
+// Where a change of the loop's gain or phase would put a pole on the unit
+// circle.
+struct Crossover {
+  enum Kind { kGainMargin, kPhaseMargin };
+
+  Kind kind;
+  double frequency;
+  double change;  // A gain in dB, or a lag in degrees. Either may be negative.
+};
+
+// A margin without limit is infinite. Those of an unstable loop are 0.
+struct Margins {
+  static Margins OfUnstableLoop();
+
+  double gain_fall = INFINITY;  // In dB, and positive.
+  double gain_rise = INFINITY;
+  double phase = INFINITY;  // In degrees.
+  double delay = INFINITY;  // In steps.
+  double disk = INFINITY;   // The balanced one: 1 / max |S - 1/2|.
+  double peak_sensitivity = 0;
+
+  double gain() const { return std::min(gain_fall, gain_rise); }
+};
+
+// The worse of each margin, and the better.
+Margins Worse(const Margins& a, const Margins& b);
+Margins Better(const Margins& a, const Margins& b);
+
+class Sensitivity {
+ public:
+  // `loop` is from Feedback. A pole within `resolution` of 1 is taken for a
+  // constant, such as a load, which neither counts as unstable nor as a
+  // crossover.
+  Sensitivity(const StateSpace& loop, double resolution);
+
+  const TransferMatrix& loop() const { return loop_; }
+  bool stable() const { return stable_; }
+  bool has_constant() const { return detour_ > 0; }
+  // From 0 to pi, and closer together where a pole is near.
+  const std::vector<double>& frequencies() const { return frequencies_; }
+
+  // The Nyquist contour: the unit circle, but for a detour round any constant.
+  Complex Contour(double frequency) const;
+  Complex At(double frequency, Index actuator) const {
+    return loop_.At(Contour(frequency), actuator, actuator);
+  }
+
+  struct Findings {
+    Margins margins;
+    std::vector<Crossover> crossovers;  // None if the loop is unstable.
+  };
+  Findings Of(Index actuator) const;
+
+  // Of a crossover's change, in the entries of the gains and of the memory's
+  // update. There are `features` columns of gains, and `actions` rows.
+  Vector Gradient(const Crossover& crossover, Index actuator, Index actions,
+                  Index features, Index memory) const;
+
+ private:
+  TransferMatrix loop_;
+  double detour_ = 0;
+  bool stable_ = true;
+  std::vector<double> frequencies_;
+};
+
+}  // namespace nlq
