@@ -1,8 +1,11 @@
-# What `cmake --install` and the Debian package hold.
+# What `cmake --install`, the Debian package and the wheel hold.
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
 install(TARGETS nlq nlq-server)
+if(SKBUILD)
+  install(TARGETS nlq nlq-server DESTINATION nlq_programs COMPONENT wheel)
+endif()
 install(TARGETS nlq_plant EXPORT nlq INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY server/sdk/include/ TYPE INCLUDE)
 # Libraries outside the system's folders, such as conda's, stay findable.

@@ -6,17 +6,18 @@ import sys
 import textwrap
 
 import numpy as np
-from programs import ROOT
+from programs import BIN, ROOT
 
 PACKAGE = ROOT / "server/python"
 EXAMPLES = ROOT / "examples/python"
 # As if the package were installed for the python3 on PATH.
 ENV = {
     **os.environ,
-    "PYTHONPATH": str(PACKAGE),
+    "PYTHONPATH": os.pathsep.join([str(PACKAGE), str(ROOT / "python")]),
+    "NLQ_BIN": str(BIN),
     "PATH": os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]]),
 }
-sys.path.insert(0, str(PACKAGE))
+sys.path[:0] = [str(PACKAGE), str(ROOT / "python")]
 
 from nlq_plant.channel import ConnectOptions  # noqa: E402
 from nlq_plant.client import Batch, Client  # noqa: E402

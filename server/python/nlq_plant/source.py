@@ -92,18 +92,23 @@ def class_source(
 def _registered(settings: Settings) -> Source:
     # For an id such as my_envs:Boiler-v0, whose module Gymnasium imports.
     sys.path.append(str(settings.folder))
+    return Source(
+        lambda _: make_registered(settings.target, settings.parameters),
+        False,
+        True,
+        settings.folder,
+    )
+
+
+def make_registered(name: str, parameters: dict[str, Any]) -> Any:
     try:
         import gymnasium
     except ModuleNotFoundError as error:
         raise PlantError(
-            f"'{settings.target}' is not FILE.py:CLASS, and as a Gymnasium id it needs the "
+            f"'{name}' is not FILE.py:CLASS, and as a Gymnasium id it needs the "
             "package gymnasium: pip install gymnasium"
         ) from error
-
-    def make(_: int) -> Any:
-        try:
-            return gymnasium.make(settings.target, disable_env_checker=True, **settings.parameters)
-        except gymnasium.error.Error as error:
-            raise PlantError(f"Gymnasium can't make '{settings.target}': {error}") from error
-
-    return Source(make, False, True, settings.folder)
+    try:
+        return gymnasium.make(name, disable_env_checker=True, **parameters)
+    except gymnasium.error.Error as error:
+        raise PlantError(f"Gymnasium can't make '{name}': {error}") from error
