@@ -7,7 +7,6 @@
 #include <cstring>
 #include <set>
 
-#include "client/export/preface.h"
 #include "common/exact_text.h"
 #include "common/lists.h"
 
@@ -28,23 +27,38 @@ struct BlockText {
 constexpr BlockText kBlockTexts[] = {
     {"[K1 K2], a row for each action.", "psi", "feedback"},
     {"The next z from (x - setpoint, z, u - trim, terms).", "drivers",
-     "next_z"},
+     "update"},
     {"The first z from (x - setpoint, 1).", "measured", "first_z"}};
 
-std::string Table(const std::vector<double>& matrix, size_t rows, Block block,
+std::string Meaning(const Realisation& realisation, Block block) {
+  const bool moved = realisation.own_coordinates;
+  if (block == Block::kGains && moved) {
+    return "A row for each action: on x - setpoint, the rest of phi, and z.";
+  }
+  if (block == Block::kUpdate && realisation.precision == Precision::kSingle) {
+    return absl::StrCat(
+        "The change in z from (x - setpoint, ",
+        moved ? "u - trim, terms, z)." : "z, u - trim, terms).");
+  }
+  return kBlockTexts[static_cast<size_t>(block)].meaning;
+}
+
+// Of the graph's product number `k`.
+std::string Table(const Realisation& realisation, int k,
                   const Language& language) {
+  const Graph::Product& product = realisation.graph.product(k);
+  const Block block = realisation.blocks[k];
   std::string list = absl::StrCat(language.open, "\n");
   std::vector<std::string> row;
-  for (const double entry : matrix) {
+  for (const double entry : product.matrix) {
     row.push_back(Literal(entry, language));
-    if (row.size() < matrix.size() / rows) continue;
+    if (row.size() < product.operand.size()) continue;
     absl::StrAppend(&list, std::string(kIndent, ' '),
                     List(row, language, kIndent), ",\n");
     row.clear();
   }
-  const auto index = static_cast<size_t>(block);
-  const TableNames& names = language.tables[index];
-  return absl::StrCat("\n", language.comment, " ", kBlockTexts[index].meaning,
+  const TableNames& names = language.tables[static_cast<size_t>(block)];
+  return absl::StrCat("\n", language.comment, " ", Meaning(realisation, block),
                       "\n",
                       absl::Substitute(language.table, names.table, names.rows,
                                        names.columns, list + language.close));
@@ -121,12 +135,17 @@ class Speller {
 }  // namespace
 
 std::string Literal(double number, const Language& language) {
+  const bool single = language.precision == Precision::kSingle;
+  number = Rounded(number, language.precision);
   if (std::isnan(number)) return language.not_a_number;
   if (std::isinf(number)) {
     return absl::StrCat(number < 0 ? "-" : "", language.infinity);
   }
-  const std::string text = ExactText(number);
-  return text.find_first_of(".e") == std::string::npos ? text + ".0" : text;
+  const std::string text =
+      single ? ExactText(static_cast<float>(number)) : ExactText(number);
+  return absl::StrCat(text,
+                      text.find_first_of(".e") == std::string::npos ? ".0" : "",
+                      single ? "f" : "");
 }
 
 std::string List(std::span<const std::string> items, const Language& language,
@@ -146,34 +165,17 @@ std::string List(std::span<const std::string> items, const Language& language,
                       language.close);
 }
 
-absl::StatusOr<Listing> MakeListing(const StoredPolicy& stored,
-                                    const Language& language) {
-  const Description& plant = stored.plant;
-  const Policy& policy = stored.policy;
-  // The graph that the learner runs, so that powers and constants fold alike.
-  std::vector<Block> blocks;
-  const auto product = [&](Graph& graph, Block block, const Nodes& operand) {
-    blocks.push_back(block);
-    return graph.MultiplyDense(Entries(policy, block), operand);
-  };
-  NLQ_ASSIGN_OR_RETURN(const Controller controller,
-                       Controller::Create(plant, policy, product));
-  Graph graph;
-  const Nodes x = graph.Inputs(0, plant.n());
-  const Nodes z = graph.Inputs(1, controller.memory_size());
-  const Controller::Step step = controller.Respond(graph, z, x);
-  const Nodes first = controller.Start(graph, x);
-
-  Listing listing{.preface = Preface(stored, language.comment)};
-  for (const Block block : blocks) {
-    listing.tables +=
-        Table(Entries(policy, block),
-              block == Block::kGains ? plant.p() : z.size(), block, language);
+Listing MakeListing(const Realisation& realisation, const Language& language) {
+  Listing listing;
+  for (int k = 0; k < std::ssize(realisation.blocks); ++k) {
+    listing.tables += Table(realisation, k, language);
   }
-  Speller speller(graph, blocks, language);
-  listing.start = speller.Lines(first);
-  listing.step = speller.Lines(Join(step.applied, step.memory));
-  listing.actions = speller.Values(step.applied);
+  Speller speller(realisation.graph, realisation.blocks, language);
+  listing.start = speller.Lines(realisation.first);
+  listing.first = speller.Values(realisation.first);
+  listing.step = speller.Lines(Join(realisation.actions, realisation.next));
+  listing.actions = speller.Values(realisation.actions);
+  listing.next = speller.Values(realisation.next);
   listing.helpers = speller.Helpers();
   return listing;
 }

@@ -9,10 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "client/policy_file.h"
-#include "common/compute/graph.h"
-#include "common/controller.h"
-#include "common/status.h"
+#include "client/export/realisation.h"
 
 namespace nlq {
 
@@ -43,23 +40,23 @@ struct Language {
   std::array<TableNames, std::size(kBlocks)> tables;  // By Block.
   // Each operation, with the IEEE 754 result for every operand.
   std::map<Op, Spelling> operations;
+  Precision precision = Precision::kDouble;  // Of its literals.
 };
 
 struct Listing {
-  std::string preface;  // Comment lines that say how to use the controller.
   std::string tables;   // The policy's matrices.
   std::string helpers;  // Only those that are called.
-  // With memory, lines that compute the list `first_z` from x.
+  // Lines that lead from x to the `first` z.
   std::string start;
-  // Lines that lead from x and z to `actions`, and with memory to `next_z`.
+  std::vector<std::string> first;
+  // Lines that lead from x and z to the `actions` and the `next` z.
   std::string step;
-  std::vector<std::string> actions;
+  std::vector<std::string> actions, next;
 };
 
-absl::StatusOr<Listing> MakeListing(const StoredPolicy& stored,
-                                    const Language& language);
+Listing MakeListing(const Realisation& realisation, const Language& language);
 
-// A floating-point literal that holds exactly `number`.
+// A floating-point literal for `number`, in the language's precision.
 std::string Literal(double number, const Language& language);
 
 // The items as a list that starts at column `indent`, wrapped if it is long.

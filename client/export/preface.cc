@@ -1,8 +1,10 @@
 #include "client/export/preface.h"
 
 #include <absl/strings/str_format.h>
+#include <absl/strings/str_split.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "common/exact_text.h"
 #include "common/text.h"
@@ -18,6 +20,17 @@ class Comment {
   void Line(const Pieces&... pieces) {
     const std::string words = Printable(absl::StrCat(pieces...));
     absl::StrAppend(&text_, marker_, words.empty() ? "" : " ", words, "\n");
+  }
+
+  // For the project's own sentences, which may be broken anywhere.
+  void Paragraph(const std::string& words) {
+    constexpr size_t kWidth = 76;
+    std::string line;
+    for (const absl::string_view word : absl::StrSplit(words, ' ')) {
+      if (line.size() + word.size() > kWidth) Line(std::exchange(line, ""));
+      absl::StrAppend(&line, line.empty() ? "" : " ", word);
+    }
+    Line(line);
   }
 
   const std::string& text() const { return text_; }
@@ -86,7 +99,8 @@ const char* ExportWarning(const Verdict& verdict) {
              : nullptr;
 }
 
-std::string Preface(const StoredPolicy& stored, const char* comment) {
+std::string Preface(const StoredPolicy& stored, const char* comment,
+                    const std::vector<std::string>& notes) {
   const Description& plant = stored.plant;
   Comment out(comment);
   // Python reads an encoding from the first two lines, so they are fixed.
@@ -113,6 +127,8 @@ std::string Preface(const StoredPolicy& stored, const char* comment) {
   }
   out.Line();
   AddSignals(plant, stored.policy, out);
+  if (!notes.empty()) out.Line();
+  for (const std::string& note : notes) out.Paragraph(note);
   return out.text();
 }
 

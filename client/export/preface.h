@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "client/policy_file.h"
 
@@ -10,7 +11,8 @@ namespace nlq {
 const char* ExportWarning(const Verdict& verdict);
 
 // The lines that open an exported controller, each after `comment`. They say
-// what is known of it and how to use it.
-std::string Preface(const StoredPolicy& stored, const char* comment);
+// what is known of it and how to use it, with any further `notes`.
+std::string Preface(const StoredPolicy& stored, const char* comment,
+                    const std::vector<std::string>& notes = {});
 
 }  // namespace nlq

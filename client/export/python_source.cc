@@ -2,6 +2,7 @@
 
 #include "client/export/controller.h"
 #include "client/export/listing.h"
+#include "client/export/preface.h"
 
 namespace nlq {
 namespace {
@@ -146,10 +147,11 @@ std::string NameList(std::vector<std::string> names, const Language& language) {
 
 }  // namespace
 
-absl::StatusOr<std::string> ExportPython(const StoredPolicy& stored) {
+std::string ExportPython(const StoredPolicy& stored,
+                         const Realisation& realisation) {
   const Description& plant = stored.plant;
   const Language language = Python();
-  NLQ_ASSIGN_OR_RETURN(const Listing listing, MakeListing(stored, language));
+  const Listing listing = MakeListing(realisation, language);
   const std::string signals = absl::Substitute(
       "STATES = $0\n"
       "ACTIONS = $1\n"
@@ -159,11 +161,11 @@ absl::StatusOr<std::string> ExportPython(const StoredPolicy& stored) {
       NameList(stored.policy.memory.names, language),
       plant.dt > 0 ? Literal(plant.dt, language) : "None");
   const bool has_memory = stored.policy.memory.size() > 0;
-  return absl::Substitute(kFile, listing.preface, signals, listing.tables,
-                          listing.helpers, listing.start,
+  return absl::Substitute(kFile, Preface(stored, language.comment), signals,
+                          listing.tables, listing.helpers, listing.start,
                           has_memory ? "first_z" : "[]", listing.step,
                           List(listing.actions, language, sizeof("    u =")),
-                          has_memory ? "next_z" : "[]");
+                          has_memory ? "update" : "[]");
 }
 
 }  // namespace nlq

@@ -54,6 +54,7 @@ class Model(NamedTuple):
 class Margins:
     """Of the loop on the fitted model, the worst over the actuators. No limit is infinity."""
 
+    stable: bool  # At the setpoint. If not, there are no margins, and each is NaN.
     gain_margin_db: float
     phase_margin_deg: float
     delay_margin: float
@@ -124,9 +125,11 @@ class Result:
     @property
     def margins(self) -> Margins:
         found = self.analysis
-        names = [field.name for field in dataclasses.fields(Margins) if field.name != "poles"]
+        names = [field.name for field in dataclasses.fields(Margins) if field.type is float]
+        values = {name: math.inf if found[name] is None else found[name] for name in names}
         return Margins(
-            **{name: math.inf if found[name] is None else found[name] for name in names},
+            stable=found["stable"],
+            **(values if found["stable"] else dict.fromkeys(names, math.nan)),
             poles=np.array([complex(*pole) for pole in found["poles"]]),
         )
 

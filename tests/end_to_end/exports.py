@@ -8,7 +8,10 @@ import subprocess
 
 from programs import nlq
 
-STRICT_C = "-std=c99 -pedantic -Wall -Wextra -Wconversion -Wshadow -Wmissing-prototypes -Werror"
+STRICT_C = (
+    "-std=c99 -pedantic -Wall -Wextra -Wconversion -Wdouble-promotion -Wshadow "
+    "-Wmissing-prototypes -Werror"
+)
 
 
 def c_library(policy, *flags, shim=""):
@@ -20,9 +23,9 @@ def c_library(policy, *flags, shim=""):
     return ctypes.CDLL(library)
 
 
-def call_c(function, actions, x):
-    u = (ctypes.c_double * actions)()
-    function((ctypes.c_double * len(x))(*x), u)
+def call_c(function, actions, x, real=ctypes.c_double):
+    u = (real * actions)()
+    function((real * len(x))(*x), u)
     return list(u)
 
 

@@ -166,7 +166,7 @@ def test_the_model_and_the_margins_are_those_of_python_control():
 
 
 def test_a_run_with_no_model_says_so():
-    result = nlq.learn(linear, **SIZES, **TASK, method="two-point", iterations=1, rollouts=2)
+    result = nlq.learn(A=A, B=B, **TASK, method="two-point", iterations=1, rollouts=2)
     with pytest.raises(nlq.Error, match="no model"):
         _ = result.model
 
