@@ -18,15 +18,14 @@ std::string Extension(const fs::path& path) {
   return absl::AsciiStrToLower(path.extension().string());
 }
 
-// A host may come without its port, which is then 443. With a dot in its name
-// it can't be told from a mistyped file, so that takes TLS as well.
+// A host without its port can't be told from a mistyped file. gRPC would call
+// port 443, so it counts as a host only with TLS.
 bool LooksLikeFile(const std::string& word, bool tls) {
-  if (IsExplicitAddress(word)) return false;
+  if (word.empty() || IsExplicitAddress(word)) return false;
   std::error_code unknown;
-  if (fs::exists(word, unknown) || fs::path(word).has_parent_path())
+  if (!tls || fs::exists(word, unknown) || fs::path(word).has_parent_path())
     return true;
   const std::string extension = Extension(word);
-  if (!tls) return !extension.empty();
   return extension == ".yaml" || extension == ".yml" || extension == ".json" ||
          extension == ".csv";
 }

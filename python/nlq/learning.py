@@ -1,10 +1,12 @@
 """nlq.learn: the command `nlq learn`, for any kind of plant."""
 
 import contextlib
+import difflib
 import json
 import numbers
 import os
 import pathlib
+import re
 import warnings
 from collections.abc import Mapping
 from typing import Any
@@ -53,6 +55,7 @@ def learn(
         words = ["learn", *command.as_flags(options), "--", target.address]
         outcome = command.run(words, folder, host, bar)
         if not _ended_in_verdict_fails(outcome, run):
+            _explain_keywords(outcome.error, keys)
             outcome.check()
         result = Result(run, outcome.output)
     outcome.warn(stacklevel=2)
@@ -81,6 +84,17 @@ def _sorted_keywords(plant: Any, keywords: dict[str, Any]) -> tuple[dict[str, An
     if isinstance(loops := flags.get("loops"), Mapping):
         flags["loops"] = "; ".join(f"{output}:{action}" for output, action in loops.items())
     return flags, keys
+
+
+def _explain_keywords(error: str, keys: dict[str, Any]) -> None:
+    """Whatever isn't a flag went to the plant, whose error can't tell of flags."""
+    has_no_keys = error.startswith("--set is for a plant file")
+    for key in keys:
+        if has_no_keys or re.search(f"unknown key '{re.escape(key)}'; expected", error):
+            for flag in difflib.get_close_matches(key, command.keywords_of("learn"), 1, 0.8):
+                raise InputError(f"unknown keyword '{key}'; did you mean '{flag}'?")
+    if has_no_keys:
+        raise InputError(f"a running server's plant can't be given {', '.join(keys)}")
 
 
 def _sources(flags: dict[str, Any], folder: pathlib.Path) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 #include "server/service/serve.h"
 
+#include <grpc/grpc.h>
 #include <semaphore.h>
 #include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
@@ -78,6 +79,8 @@ PlantLoader Quietly(PlantLoader load) {
 absl::Status Serve(const PlantLoader& load, const ServerOptions& options) {
   NLQ_ASSIGN_OR_RETURN(const auto plant, load());
   CatchStopSignals();
+  // Never undone: after a large reply, gRPC's own shutdown can take 10 s.
+  grpc_init();
   {
     NLQ_ASSIGN_OR_RETURN(const auto server, Server::Start(*plant, options));
     std::cout << "listening on " << server->address() << '\n' << std::flush;

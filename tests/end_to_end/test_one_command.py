@@ -77,6 +77,7 @@ def test_the_server_is_private_and_ends_with_the_command(tmp_path, how):
         (["runs"], "is a folder"),
         (["runs/absent"], "No such file"),
         (["plant.yam"], "No such file"),
+        (["pendulum"], "No such file"),
         (["absent.yaml", "--tls"], "No such file"),
         (["wrong"], "wrong: line 2: unknown key 'horizn'"),
         (["wrong", "--set", "R: 1"], "wrong: line 2: unknown key 'horizn'"),

@@ -229,6 +229,8 @@ def test_a_plants_exception_is_raised_with_its_traceback(tmp_path):
     ("plant", "keywords", "cause"),
     [
         (linear, {"horizn": 5}, "^unknown key 'horizn'; did you mean 'horizon'"),
+        (linear, {"max_step": 5}, "did you mean 'max_steps'"),
+        ("unix:unused", {}, "server's plant can't be given states, actions, Q"),
         (linear, {"R": -1}, "^R: "),
         (linear, {"max_steps": -1}, "--max-steps: expected a positive"),
         (linear, {"workers": 2}, "needs a plant file"),
