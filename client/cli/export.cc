@@ -29,7 +29,7 @@ struct ExportArguments {
 };
 
 absl::StatusOr<CStyle> StyleOf(const ExportArguments& arguments) {
-  const CStyle style{
+  CStyle style{
       arguments.precision == "single" ? Precision::kSingle : Precision::kDouble,
       arguments.prefix.value_or(CStyle().prefix)};
   if (arguments.form == "python" &&

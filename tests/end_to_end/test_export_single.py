@@ -86,6 +86,15 @@ def test_an_offset_that_takes_all_the_digits_is_refused(tmp_path, lag):
     )
 
 
+def test_a_chaotic_loop_is_judged_by_its_actions(lag, tmp_path):
+    # On the lag, this policy makes x' = 1 - 1.9 x^2, whose episodes part at any rounding.
+    keys = {"K1": 9, "K2": [[-10, 1]], "basis": ["1", "19*min(x0^2, 1)"]}
+    done = nlq(
+        "export", write_policy(tmp_path / "p.json", **keys), "--to", "c", *SINGLE, "--run", lag
+    )
+    assert "So do two double loops" in done.stdout.replace("\n//", "") and not done.stderr
+
+
 @pytest.mark.parametrize("term", [[], ["tanh(z0)"]])
 def test_a_filter_in_companion_form_gets_better_coordinates(tmp_path, lag, term):
     den = np.poly([0.97, 0.96, 0.95, 0.94, 0.93])
