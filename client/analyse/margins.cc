@@ -49,11 +49,6 @@ double Peak(RealFunction function, const std::vector<double>& grid,
                                                    (2 * (rise + fall))));
 }
 
-// log(-L), which is 0 at the critical point.
-Complex LogLoop(Complex sensitivity) {
-  return std::log(1.0 - 1.0 / sensitivity);
-}
-
 Margins MarginsAt(const std::vector<Crossover>& crossovers) {
   Margins margins;
   const auto lower = [](double& margin, double to) {
@@ -146,7 +141,7 @@ Sensitivity::Findings Sensitivity::Of(Index actuator) const {
     // |L| = 1 where the real part of S is 1/2.
     if (const auto w = crossing([](Complex s) { return s.real() - 0.5; })) {
       crossovers.push_back(
-          {Crossover::kPhaseMargin, *w, kDegrees * LogLoop(at(*w)).imag()});
+          {Crossover::kPhaseMargin, *w, Nichols(*w, actuator).imag()});
     }
     if (k == 0 || k + 1 == last) continue;
     if (const auto w = crossing([](Complex s) { return s.imag(); }))
@@ -166,24 +161,25 @@ Sensitivity::Findings Sensitivity::Of(Index actuator) const {
   return {margins, crossovers};
 }
 
-Vector Sensitivity::Gradient(const Crossover& crossover, Index actuator,
-                             Index actions, Index features,
-                             Index memory) const {
-  const Complex z = Contour(crossover.frequency);
-  const Complex s = At(crossover.frequency, actuator);
-  const double step = 1e-6 * std::max(crossover.frequency, 1e-3);
-  const Complex drift = At(crossover.frequency + step, actuator) - s;
-  // The crossover moves along the curve, which keeps one part of log(-L) at 0.
-  const Complex by_s = 1.0 / (s * (s - 1.0));
-  const Complex along = by_s * drift;
-  const bool at_end = crossover.frequency == 0 || crossover.frequency == pi;
-  const Complex weight =
-      crossover.kind == Crossover::kPhaseMargin
-          ? -kDegrees * Complex(along.imag() / along.real(), 1)
-          : -kDecibels * Complex(1, at_end ? 0 : along.real() / along.imag());
+Complex Sensitivity::Nichols(double frequency, Index actuator) const {
+  const Complex logarithm = std::log(1.0 - 1.0 / At(frequency, actuator));
+  return {kDecibels * logarithm.real(), kDegrees * logarithm.imag()};
+}
+
+Vector Sensitivity::NicholsGradient(double frequency, Index actuator,
+                                    Complex weights, const Policy& policy,
+                                    Index outputs) const {
+  const Index features = outputs + std::ssize(policy.basis);
+  const Index actions = std::ssize(policy.gains) / features;
+  const Index memory = policy.memory.size();
+  const Complex z = Contour(frequency);
+  const Complex s = At(frequency, actuator);
+  const Complex factor =
+      Complex(kDecibels * weights.real(), -kDegrees * weights.imag()) /
+      (s * (s - 1.0));
   // An entry moves S by the response to its row times that of its operand.
   const ComplexVector rows =
-      weight * by_s * loop_.Row(z, actuator).tail(actions + memory);
+      factor * loop_.Row(z, actuator).tail(actions + memory);
   const ComplexVector all = loop_.Column(z, actuator);
   const auto block = [](const ComplexVector& row, const ComplexVector& column) {
     return Vector(Matrix(column.real() * row.real().transpose() -

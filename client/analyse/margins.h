@@ -2,16 +2,19 @@
 // follow from that actuator's sensitivity S = 1 / (1 + L).
 #pragma once
 
+#include <algorithm>
+#include <cstdint>
 #include <vector>
 
 #include "client/analyse/state_space.h"
+#include "common/policy.h"
 
 namespace nlq {
 
 // Where a change of the loop's gain or phase would put a pole on the unit
 // circle.
 struct Crossover {
-  enum Kind { kGainMargin, kPhaseMargin };
+  enum Kind : uint8_t { kGainMargin, kPhaseMargin };
 
   Kind kind;
   double frequency;
@@ -61,10 +64,13 @@ class Sensitivity {
   };
   Findings Of(Index actuator) const;
 
-  // Of a crossover's change, in the entries of the gains and of the memory's
-  // update. There are `features` columns of gains, and `actions` rows.
-  Vector Gradient(const Crossover& crossover, Index actuator, Index actions,
-                  Index features, Index memory) const;
+  // How far L is from -1 on a Nichols chart: the real part in dB, and the
+  // imaginary part in degrees.
+  Complex Nichols(double frequency, Index actuator) const;
+  // Of the sum of those two parts times those of `weights`, in the entries of
+  // the policy's gains and of its memory's update.
+  Vector NicholsGradient(double frequency, Index actuator, Complex weights,
+                         const Policy& policy, Index outputs) const;
 
  private:
   TransferMatrix loop_;

@@ -47,7 +47,10 @@ StateSpace WithoutUnseenStates(const StateSpace& system) {
 TransferMatrix::TransferMatrix(const StateSpace& system)
     : b_(system.b), c_(system.c), d_(system.d) {
   PollInterruption();
-  if (system.a.size() == 0) return;
+  if (system.a.size() == 0 || !system.a.allFinite()) {
+    triangle_.setConstant(system.a.rows(), system.a.rows(), NAN);
+    return;
+  }
   const Vector scales = Equilibrate(system.a);
   const auto up = scales.asDiagonal();
   const Eigen::ComplexSchur<Eigen::MatrixXcd> schur(

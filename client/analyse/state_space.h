@@ -22,7 +22,7 @@ StateSpace WithoutUnseenStates(const StateSpace& system);
 // takes one substitution (Laub, 1981).
 class TransferMatrix {
  public:
-  // The system must be finite.
+  // If the system isn't finite, neither are its poles.
   explicit TransferMatrix(const StateSpace& system);
 
   ComplexVector poles() const { return triangle_.diagonal(); }

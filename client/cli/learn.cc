@@ -162,9 +162,16 @@ absl::Status LearnUntilInterrupted(Plant& plant, RunDirectory& directory,
   return Learn(plant, directory, state, {before_iteration, meanwhile});
 }
 
-void PrintSummary(const RunState& state, const RunDirectory& directory,
-                  bool has_report) {
-  std::vector<SummaryLine> lines = Summarise(state);
+absl::Status WriteReport(const absl::StatusOr<ReportedRun>& run,
+                         RunDirectory& directory) {
+  NLQ_RETURN_IF_ERROR(run.status());
+  NLQ_ASSIGN_OR_RETURN(const std::string page, RenderReport({&*run, 1}));
+  return directory.Replace(kReportFile, page);
+}
+
+void PrintSummary(const RunState& state, const std::optional<Review>& review,
+                  const RunDirectory& directory, bool has_report) {
+  std::vector<SummaryLine> lines = Summarise(state, review);
   if (state.progress.best) {
     lines.push_back({"policy", directory.path() / kPolicyFile});
   }
@@ -183,12 +190,12 @@ absl::Status Conclude(const absl::Status& status, const RunState& state,
   const bool saved = status.ok() || !state.pause.empty();
   absl::Status reported;
   if (saved) {
-    const absl::StatusOr<std::string> page = RenderReport({directory.path()});
-    reported =
-        page.ok() ? directory.Replace(kReportFile, *page) : page.status();
+    const absl::StatusOr<ReportedRun> run = ReadRun(directory.path());
+    reported = WriteReport(run, directory);
     const bool has_report = reported.ok();
     reported.Update(WriteModel(state, directory));
-    PrintSummary(state, directory, has_report);
+    PrintSummary(state, run.ok() ? run->review : std::nullopt, directory,
+                 has_report);
   }
   const char* const ready = "the run is saved: add --resume to go on with it";
   if (absl::IsCancelled(status) && Interrupted()) {

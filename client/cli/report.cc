@@ -21,9 +21,16 @@ absl::Status Report(const ReportArguments& arguments) {
         "the report is a web page: add --out FILE.html, or "
         "redirect it to a file");
   }
-  NLQ_ASSIGN_OR_RETURN(const std::string page,
-                       RenderReport({arguments.directories.begin(),
-                                     arguments.directories.end()}));
+  constexpr size_t kMaxRuns = 100;
+  if (arguments.directories.size() > kMaxRuns) {
+    return BadInput("a report holds at most ", kMaxRuns, " runs, got ",
+                    arguments.directories.size());
+  }
+  std::vector<ReportedRun> runs;
+  for (const std::string& directory : arguments.directories) {
+    NLQ_ASSIGN_OR_RETURN(runs.emplace_back(), ReadRun(directory));
+  }
+  NLQ_ASSIGN_OR_RETURN(const std::string page, RenderReport(runs));
   if (!arguments.out) {
     std::cout << page;
   } else if (!(std::ofstream(*arguments.out) << page << std::flush)) {

@@ -32,6 +32,9 @@ struct LearnOptions {
       false;  // Pick the basis from the data, though the plant has one.
   std::optional<int>
       memory;  // The most states of memory, or unset for as many as pay.
+  // The least margins at each actuator, in dB and in degrees.
+  std::optional<double> gain_margin;
+  std::optional<double> phase_margin;
 
   // If set, the result is a PID controller for these pairs of an output and an
   // action, or for pairs that the run picks.

@@ -21,7 +21,6 @@ namespace {
 
 using nlohmann::json;
 
-constexpr size_t kMaxRuns = 100;
 constexpr size_t kMaxDataBytes = 2'500'000;
 // The numbers that the runs share between their traces, gains and curves.
 constexpr int kNumbers = 200'000;
@@ -153,13 +152,7 @@ json Gains(const Description& plant, const Policy& policy, int numbers) {
   return gains;
 }
 
-struct Run {
-  std::string name;
-  RunState state;
-  std::vector<CurvePoint> curve;
-};
-
-json ToJson(const Run& run, int numbers) {
+json ToJson(const ReportedRun& run, int numbers) {
   const RunState& state = run.state;
   const Description& plant = state.plant;
   const Progress& progress = state.progress;
@@ -171,7 +164,7 @@ json ToJson(const Run& run, int numbers) {
                {"plantSteps", state.plant_steps()},
                {"dt", plant.dt},
                {"curve", Curve(run.curve, numbers / 20)}};
-  for (const auto& [label, text] : Summarise(state)) {
+  for (const auto& [label, text] : Summarise(state, run.review)) {
     data["summary"].push_back({label, Text(text, 1000)});
   }
   if (progress.best) {
@@ -190,23 +183,20 @@ json ToJson(const Run& run, int numbers) {
 
 }  // namespace
 
-absl::StatusOr<std::string> RenderReport(
-    const std::vector<std::filesystem::path>& directories) {
-  if (directories.size() > kMaxRuns) {
-    return BadInput("a report holds at most ", kMaxRuns, " runs, got ",
-                    directories.size());
-  }
-  std::vector<Run> runs;
-  for (const std::filesystem::path& directory : directories) {
-    Run& run = runs.emplace_back(Run{.name = directory.string()});
-    NLQ_ASSIGN_OR_RETURN(run.state, ReadCheckpoint(directory));
-    NLQ_ASSIGN_OR_RETURN(run.curve, ReadCurve(directory / kHistoryFile));
-  }
+absl::StatusOr<ReportedRun> ReadRun(const std::filesystem::path& directory) {
+  ReportedRun run{.name = directory.string()};
+  NLQ_ASSIGN_OR_RETURN(run.state, ReadCheckpoint(directory));
+  NLQ_ASSIGN_OR_RETURN(run.curve, ReadCurve(directory / kHistoryFile));
+  NLQ_ASSIGN_OR_RETURN(run.review, ReviewRun(run.state));
+  return run;
+}
+
+absl::StatusOr<std::string> RenderReport(std::span<const ReportedRun> runs) {
   // Long names can take more room than the numbers, so the size is measured.
   for (int numbers = kNumbers / static_cast<int>(runs.size());
        numbers >= kFewestPoints; numbers /= 2) {
     json all = json::array();
-    for (const Run& run : runs) all.push_back(ToJson(run, numbers));
+    for (const ReportedRun& run : runs) all.push_back(ToJson(run, numbers));
     std::string page = FillPage(kReportPage, all.dump());
     if (page.size() <= std::strlen(kReportPage) + kMaxDataBytes) return page;
   }

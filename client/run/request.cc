@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "client/analyse/thresholds.h"
 #include "client/learn/budget.h"
 #include "client/learn/methods.h"
 #include "client/policy_file.h"
@@ -98,6 +99,27 @@ absl::Status ExpectRecordable(const Description& plant, int horizon) {
                   longest);
 }
 
+absl::Status CheckMargins(const LearnRequest& request,
+                          const std::string& method) {
+  const auto check = [&](const char* flag, std::optional<double> value,
+                         double most, const char* unit) {
+    if (!value) return absl::OkStatus();
+    if (method != AllMethods()[0].name) {
+      return BadInput(flag, " has no meaning for --method ", method,
+                      "; it is for ", AllMethods()[0].name);
+    }
+    if (request.structure == kPid) {
+      return BadInput(flag, " can't be required of --structure pid");
+    }
+    if (*value >= 0 && *value < most) return absl::OkStatus();
+    return BadInput(flag, ": expected ", unit, " from 0 to under ", most,
+                    ", got ", *value);
+  };
+  NLQ_RETURN_IF_ERROR(check("--gain-margin", request.gain_margin,
+                            kAnalyse.unlimited_gain_db, "dB"));
+  return check("--phase-margin", request.phase_margin, 180, "degrees");
+}
+
 }  // namespace
 
 void LearnRequest::Declare(Flags flags) {
@@ -136,6 +158,12 @@ void LearnRequest::Declare(Flags flags) {
             "guided: stop this near the best cost, as a share of it (default: "
             "0.001)",
             positive);
+  flags.Add("--gain-margin", &gain_margin,
+            "guided: require this many dB, up and down, at each actuator "
+            "(default: 6 if it is cheap)");
+  flags.Add("--phase-margin", &phase_margin,
+            "guided: require this many degrees at each actuator (default: 30 "
+            "if it is cheap)");
   flags.Add("--rollouts", &rollouts,
             "paper, two-point: J, the directions tried in an iteration",
             positive);
@@ -170,6 +198,7 @@ absl::Status LearnRequest::Check(const std::string& method_name) const {
     return BadInput(flag, " has no meaning for --method ", method_name,
                     "; it is for ", absl::StrJoin(takers, " and "));
   }
+  NLQ_RETURN_IF_ERROR(CheckMargins(*this, method_name));
   if (memory) NLQ_RETURN_IF_ERROR(ParseMemory(*memory).status());
   if (max_time) NLQ_RETURN_IF_ERROR(ParsePlantTime(*max_time).status());
   if (loops && structure != kPid)
@@ -204,6 +233,8 @@ absl::StatusOr<LearnOptions> LearnRequest::Apply(
   lay(max_episodes, options.max_episodes);
   if (!data.empty()) options.data = data;
   lay(horizon, options.horizon);
+  lay(gain_margin, options.gain_margin);
+  lay(phase_margin, options.phase_margin);
   lay(rollouts, options.rollouts);
   lay(radius, options.radius);
   lay(step_size, options.step_size);
@@ -282,6 +313,8 @@ std::vector<std::string> LearnRequest::Words(
   add("--loops", loops);
   add("--horizon", horizon);
   add("--tolerance", tolerance);
+  add("--gain-margin", gain_margin);
+  add("--phase-margin", phase_margin);
   add("--rollouts", rollouts);
   add("--radius", radius);
   add("--step-size", step_size);

@@ -26,6 +26,8 @@ struct LearnRequest {
   std::optional<std::string> loops;
   std::optional<int> horizon;
   std::optional<double> tolerance;
+  std::optional<double> gain_margin;
+  std::optional<double> phase_margin;
   std::optional<int> rollouts;
   std::optional<double> radius;
   std::optional<double> step_size;

@@ -8,6 +8,7 @@
 #include "client/learn/methods.h"
 #include "client/math/interruption.h"
 #include "client/run/history.h"
+#include "client/run/sturdiness.h"
 #include "common/random.h"
 
 namespace nlq {
@@ -64,6 +65,28 @@ Bookmark Here(const RunState& state) {
           state.kept_steps};
 }
 
+// The closing assessment, of the best policy with its margins.
+absl::Status AssessSturdy(EpisodeRunner& runner, const Model* model,
+                          RunState& state) {
+  Progress& progress = state.progress;
+  const std::optional<std::string> unmet = MakeSturdy(model, state);
+  const std::optional<Policy> start = progress.start;
+  // A start that is cheaper is no rival if it may lack the margins.
+  if (RequiresMargins(state.options)) progress.start = progress.best;
+  NLQ_ASSIGN_OR_RETURN(state.assessment,
+                       Assess(runner, state.options, model, progress));
+  progress.start = start;
+  if (!unmet) return absl::OkStatus();
+  Verdict& verdict = *progress.verdict;
+  if (verdict.status == Verdict::kConverged ||
+      verdict.status == Verdict::kWorks) {
+    verdict = {Verdict::kWorks, "it holds, but " + *unmet};
+  } else {
+    progress.policy_notes.push_back(*unmet);
+  }
+  return absl::OkStatus();
+}
+
 // The closing assessment is the last iteration, so it too can be resumed.
 absl::Status Finish(Method& method, EpisodeRunner& runner, RunState& state) {
   Progress& progress = state.progress;
@@ -71,8 +94,7 @@ absl::Status Finish(Method& method, EpisodeRunner& runner, RunState& state) {
   const Model* model = nullptr;
   if (progress.best && progress.horizon > 0) {
     NLQ_ASSIGN_OR_RETURN(model, method.FittedModel(state.plant));
-    NLQ_ASSIGN_OR_RETURN(state.assessment,
-                         Assess(runner, state.options, model, progress));
+    NLQ_RETURN_IF_ERROR(AssessSturdy(runner, model, state));
   } else {
     progress.verdict = {progress.best ? Verdict::kUntried : Verdict::kFails,
                         progress.stop->reason};

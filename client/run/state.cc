@@ -10,12 +10,10 @@
 
 namespace nlq {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(LearnOptions, memory, pid_loops,
-                                                method, seed, max_steps, start,
-                                                basis, horizon, tolerance,
-                                                auto_basis, rollouts, radius,
-                                                step_size, iterations, max_time,
-                                                max_episodes, data)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(
+    LearnOptions, memory, pid_loops, method, seed, max_steps, start, basis,
+    horizon, tolerance, auto_basis, rollouts, radius, step_size, iterations,
+    max_time, max_episodes, data, gain_margin, phase_margin)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Bounds, min, max)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Description, angles, plant_id,
                                                 name, states, actions, basis,

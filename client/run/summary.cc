@@ -48,15 +48,23 @@ std::string Gain(const Assessment& assessment, const Progress& progress) {
                         CountEndedEarly(start), " of ", start.episodes());
   }
   const auto [mean, error] = assessment.Saving();
-  const double percent = 100 / std::abs(before->mean - progress.cost_constant);
   if (std::abs(mean) + error <= 1e-9 * std::abs(before->mean)) {
     return "none: the two cost the same, to rounding";
   }
-  return absl::StrCat(
-      std::isfinite(percent)
-          ? "(" + WithError({std::abs(mean) * percent, error * percent}) + ")%"
-          : WithError({std::abs(mean), error}),
-      mean < 0 ? " higher" : " lower", " cost on the same seeds");
+  const std::string starts = absl::StrFormat("the start's %.4g", before->mean);
+  if (!(std::abs(mean) > 2 * error)) {
+    return absl::StrCat("not significant against ", starts, ", over ",
+                        start.episodes(), " episodes on the same seeds");
+  }
+  const double share = std::abs(mean / (before->mean - progress.cost_constant));
+  const char* const side = mean < 0 ? "higher" : "lower";
+  // A share of a cost that is itself so uncertain would mean little.
+  if (!(share < 0.5))
+    return absl::StrCat("far ", side, " cost than ", starts,
+                        ", on the same seeds");
+  return absl::StrCat(Percent(share), " ", side, " cost than ", starts,
+                      ", on the same seeds (standard error ",
+                      Percent(share * error / std::abs(mean)), ")");
 }
 
 std::string Where(bool on_model) { return on_model ? " on the model" : ""; }
@@ -95,9 +103,48 @@ std::string FinalErrors(const Extremes& extremes, const Description& plant) {
                       extremes.episodes, " episodes", Where(extremes.on_model));
 }
 
+std::string Amount(double value, const char* unit) {
+  return std::isfinite(value) ? absl::StrFormat("%.3g%s", value, unit)
+                              : "unlimited";
+}
+
+std::string MarginsText(const Margins& margins, double dt) {
+  return absl::StrCat("gain ", Amount(margins.gain(), " dB"), ", phase ",
+                      Amount(margins.phase, "°"), ", delay ",
+                      dt > 0 ? Amount(margins.delay * dt, " s")
+                             : Amount(margins.delay, " steps"),
+                      ", peak sensitivity ",
+                      Amount(margins.peak_sensitivity, ""));
+}
+
+std::vector<SummaryLine> MarginLines(const Review& review) {
+  if (!review.sensitivity.stable()) {
+    return {{"margins",
+             "none: on the model, the loop is unstable at the setpoint"}};
+  }
+  const double dt = review.model.plant.dt;
+  const std::string text = MarginsText(review.margins, dt);
+  std::vector<SummaryLine> lines = {{"margins", text + ", on the model"}};
+  if (!review.range) return lines;
+  const Margins& worst = review.range->worst;
+  constexpr double kNoticeable = 0.98;
+  if (worst.gain() >= kNoticeable * review.margins.gain() &&
+      worst.phase >= kNoticeable * review.margins.phase)
+    return lines;
+  lines.push_back(
+      {"margins at worst",
+       absl::StrCat(worst.gain() > 0 ? MarginsText(worst, dt)
+                                     : "none, so it may be unstable",
+                    review.plant_varies
+                        ? ", as the plant varies between episodes"
+                        : ", as far as the data leave the model open")});
+  return lines;
+}
+
 }  // namespace
 
-std::vector<SummaryLine> Summarise(const RunState& state) {
+std::vector<SummaryLine> Summarise(const RunState& state,
+                                   const std::optional<Review>& review) {
   const Progress& progress = state.progress;
   const Verdict verdict = state.verdict();
   std::vector<SummaryLine> lines = {
@@ -132,6 +179,7 @@ std::vector<SummaryLine> Summarise(const RunState& state) {
   } else if (progress.best) {
     lines.push_back({"cost", "not measured on the plant"});
   }
+  if (review) lines = Join(lines, MarginLines(*review));
   lines.push_back({"plant steps", WithCommas(state.plant_steps())});
   for (const std::string& note : notes) lines.push_back({"note", note});
   if (state.bookmark) {
@@ -146,7 +194,7 @@ std::vector<SummaryLine> Summarise(const RunState& state) {
 std::string WithCommas(int64_t count) {
   std::string digits = std::to_string(count);
   for (auto at = std::ssize(digits) - 3; at > 0; at -= 3) {
-    digits.insert(at, ",");
+    digits.insert(at, 1, ',');
   }
   return digits;
 }

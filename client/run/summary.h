@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "client/run/review.h"
 #include "client/run/state.h"
 
 namespace nlq {
@@ -14,7 +16,8 @@ struct SummaryLine {
 };
 
 // Why the run stopped, what it found and what it spent.
-std::vector<SummaryLine> Summarise(const RunState& state);
+std::vector<SummaryLine> Summarise(const RunState& state,
+                                   const std::optional<Review>& review);
 
 // "1,234,567".
 std::string WithCommas(int64_t count);

@@ -16,6 +16,17 @@ inline constexpr struct SynthesiseThresholds {
   // much farther out their starts and noise are.
   double price_of_margin = 0.4;
   double harsher = 1.4;
+  // The margins, in dB and degrees, that a loop is given unasked, for at most
+  // this share of the tolerance or of the gap that noise leaves open. That gap
+  // is only estimated, so it counts up to a limit.
+  double usual_gain_margin = 6;
+  double usual_phase_margin = 30;
+  double share_for_margins = 0.5;
+  double widest_noise_gap = 0.02;
+  // Short of those margins, they must grow by this factor to be paid for.
+  double worthwhile_margin = 1.1;
+  // A margin is designed this many times its goal, for the model's errors.
+  double spare_margin = 1.005;
   // Once a policy holds with room to spare, what saving one more episode may
   // cost, in usual episodes.
   double price_of_episode = 10;

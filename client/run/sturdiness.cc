@@ -1,0 +1,130 @@
+#include "client/run/sturdiness.h"
+
+#include <absl/strings/str_format.h>
+#include <absl/strings/str_join.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "client/learn/evidence.h"
+#include "client/learn/guided_state.h"
+#include "client/learn/horizon.h"
+#include "client/learn/methods.h"
+#include "client/synthesise/margin_tuning.h"
+#include "client/synthesise/thresholds.h"
+
+namespace nlq {
+namespace {
+
+std::string Words(const MarginGoal& goal) {
+  std::vector<std::string> parts;
+  if (goal.gain > 0) parts.push_back(absl::StrFormat("%g dB", goal.gain));
+  if (goal.phase > 0) parts.push_back(absl::StrFormat("%g°", goal.phase));
+  return absl::StrJoin(parts, " and ");
+}
+
+std::string Words(const Margins& margins) {
+  return absl::StrFormat("%.3g dB and %s", margins.gain(),
+                         std::isfinite(margins.phase)
+                             ? absl::StrFormat("%.3g°", margins.phase)
+                             : "any phase");
+}
+
+// What margins that nobody asked for may cost.
+double Allowance(const RunState& state) {
+  const double tolerance = state.options.tolerance;
+  std::optional<double> gap = state.progress.stop->gap_bound;
+  // A run that has converged must stay so.
+  if (gap && *gap <= tolerance)
+    return std::min(kSynthesise.share_for_margins * tolerance,
+                    tolerance - *gap);
+  if (!gap) {
+    // As in a gap bound, more data would gain about twice what the last did.
+    const std::vector<double> gains =
+        GuidedStateFromJson(nlohmann::json::from_cbor(state.method)).gains;
+    gap = gains.empty() ? 0 : 2 * gains.back();
+  }
+  return kSynthesise.share_for_margins *
+         std::max(tolerance, std::min(*gap, kSynthesise.widest_noise_gap));
+}
+
+// Short of the requirement, the other margin isn't given up in its pursuit.
+TunedPolicy Require(const Design& design, const TunedPolicy& cheapest,
+                    const MarginGoal& required, const MarginGoal& wanted) {
+  TunedPolicy tuned = TuneMargins(design, cheapest.policy, required, INFINITY);
+  const MarginGoal kept{std::min(wanted.gain, cheapest.margins.gain()),
+                        std::min(wanted.phase, cheapest.margins.phase)};
+  if (required.IsMet(tuned.margins) || kept.IsMet(tuned.margins)) return tuned;
+  return TuneMargins(design, cheapest.policy,
+                     {std::max(required.gain, kept.gain),
+                      std::max(required.phase, kept.phase)},
+                     INFINITY);
+}
+
+}  // namespace
+
+bool RequiresMargins(const LearnOptions& options) {
+  return options.gain_margin > 0 || options.phase_margin > 0;
+}
+
+std::optional<std::string> MakeSturdy(const Model* model, RunState& state) {
+  const LearnOptions& options = state.options;
+  Progress& progress = state.progress;
+  const MarginGoal required{options.gain_margin.value_or(0),
+                            options.phase_margin.value_or(0)};
+  const MarginGoal wanted{
+      options.gain_margin.value_or(kSynthesise.usual_gain_margin),
+      options.phase_margin.value_or(kSynthesise.usual_phase_margin)};
+  const bool demands = RequiresMargins(options);
+  if (model == nullptr) {
+    if (!demands) return std::nullopt;
+    return "the run has no model to show the required " + Words(required) +
+           " on";
+  }
+  // Other methods return a policy that is defined otherwise, and so does a run
+  // that keeps the user's.
+  if (options.method != AllMethods()[0].name || options.pid_loops ||
+      (progress.best == options.start && !demands)) {
+    return std::nullopt;
+  }
+  const TunedPolicy cheapest =
+      Untuned(*model, *progress.best, progress.horizon);
+  TunedPolicy chosen = cheapest;
+  if (!wanted.IsMet(cheapest.margins)) {
+    const Design design(
+        *model, {progress.horizon,
+                 GivenHorizon(options, state.plant) == 0 || model->at_rest,
+                 options.tolerance, options.seed});
+    if (!required.IsMet(chosen.margins))
+      chosen = Require(design, cheapest, required, wanted);
+    if (required.IsMet(chosen.margins) && !wanted.IsMet(chosen.margins)) {
+      TunedPolicy sturdier = TuneMargins(design, cheapest.policy, wanted,
+                                         chosen.price + Allowance(state));
+      if (required.IsMet(sturdier.margins) &&
+          wanted.Reached(sturdier.margins) >=
+              std::min(1.0, kSynthesise.worthwhile_margin *
+                                wanted.Reached(chosen.margins))) {
+        chosen = std::move(sturdier);
+      }
+    }
+  }
+  if (chosen.policy != cheapest.policy) {
+    progress.policy_notes.push_back(absl::StrCat(
+        "margins of ", Words(chosen.margins), " cost ", Percent(chosen.price),
+        " more on the model than the cheapest loop, which has ",
+        Words(cheapest.margins)));
+    if (progress.stop->gap_bound)
+      *progress.stop->gap_bound += chosen.price / (1 + chosen.price);
+    progress.best = std::move(chosen.policy);
+  } else if (demands && required.IsMet(chosen.margins)) {
+    progress.policy_notes.emplace_back(
+        "the required margins cost nothing: the cheapest loop has them");
+  }
+  if (required.IsMet(chosen.margins)) return std::nullopt;
+  return absl::StrCat("the required ", Words(required), " can't be met: ",
+                      chosen.margins.gain() > 0
+                          ? "the nearest found has " + Words(chosen.margins)
+                          : "the loop is unstable at the setpoint");
+}
+
+}  // namespace nlq
