@@ -62,14 +62,15 @@ def test_a_required_margin_is_met_at_the_least_price(serve, tmp_path, flag, marg
 
 def test_the_usual_margins_are_bought_only_within_half_the_tolerance(serve, tmp_path):
     server = serve(pendulum(1))
-    learn(server, tmp_path / "cheapest", "--gain-margin", 0)
-    done = learn(server, tmp_path / "sturdy")
-    learn(server, tmp_path / "strict", "--tolerance", 1e-4)
+    learn(server, tmp_path / "cheapest", "--tolerance", 0.02, "--gain-margin", 0)
+    done = learn(server, tmp_path / "sturdy", "--tolerance", 0.02)
+    learn(server, tmp_path / "strict")
     found = {run.name: np.array([gains(policy(run))]) for run in tmp_path.glob("[cs]*")}
     assert not tolerate(found["cheapest"], changes(6))
     assert tolerate(found["sturdy"], changes(6, 30))
     assert not tolerate(found["strict"], changes(6))
-    assert costs(found["sturdy"], 1) < 1.0005 * costs(found["cheapest"], 1)
+    assert costs(found["strict"], 1) < 1.001 * costs(GRID, 1).min()
+    assert costs(found["sturdy"], 1) < 1.01 * costs(found["cheapest"], 1)
     assert verdict(tmp_path / "sturdy") == "converged"
     shown = float(re.match(r"gain (\S+) dB", summary(done.stdout)["margins"])[1])
     assert shown == pytest.approx(nlq_json("analyze", tmp_path / "sturdy")["gain_margin_db"], 0.01)
