@@ -299,4 +299,14 @@ Vector Persistence(const Dataset& data, const Matrix& signals,
          (now.square().colwise().sum() + 1e-300);
 }
 
+double Misfit(const Dataset& data, const Matrix& residuals) {
+  const auto [rows, pairs] = Arrange(data, kIdentify.fit_rows);
+  const auto size = [&](const Matrix& values) {
+    const Matrix all = Pick(values, rows);
+    return Eigen::ArrayXd(ColumnRms(
+        pairs == 0 ? all : all.topRows(pairs) - all.middleRows(pairs, pairs)));
+  };
+  return (size(residuals) / (size(Changes(data)) + 1e-300)).maxCoeff();
+}
+
 }  // namespace nlq

@@ -101,4 +101,8 @@ Matrix Lagged(const Dataset& data, const Matrix& signals,
 Vector Persistence(const Dataset& data, const Matrix& signals,
                    const std::vector<int>& rows);
 
+// The largest share of an output's changes that `residuals` leave unexplained.
+// Where there are pairs it is taken on their contrasts, so noise doesn't count.
+double Misfit(const Dataset& data, const Matrix& residuals);
+
 }  // namespace nlq

@@ -68,18 +68,13 @@ Vector FitNoise(const Dataset& data, Matrix residuals, uint64_t seed,
   // Residuals that persist are the model's own error, and don't average out.
   const Eigen::ArrayXd size = model.noise_size;
   const Eigen::ArrayXd persistence = Persistence(data, residuals, rows);
-  const auto noticeable = [&](const Matrix& errors, const Matrix& of) {
-    return Eigen::ArrayX<bool>(ColumnRms(errors).array() >
-                               kIdentify.noticeable * ColumnRms(of).array());
-  };
-  const auto contrasts = [&](const Matrix& all) {
-    return pairs == 0
-               ? all
-               : Matrix(all.topRows(pairs) - all.middleRows(pairs, pairs));
-  };
-  model.noisy =
-      (persistence < kIdentify.smooth && noticeable(now, changes)).any();
-  model.accurate = !noticeable(contrasts(now), contrasts(changes)).any();
+  model.noisy = (persistence < kIdentify.smooth &&
+                 size > kIdentify.noticeable * ColumnRms(changes).array())
+                    .any();
+  const double misfit = Misfit(data, residuals);
+  model.accurate = misfit <= kIdentify.noticeable;
+  model.exact = misfit <= kIdentify.least_error && model.cost.quadratic.exact &&
+                !model.equations.hidden;
   return size * (kIdentify.significant / std::sqrt(now.rows() - pairs) +
                  2 * persistence.max(0));
 }
@@ -200,9 +195,13 @@ Equations Identify(const Description& plant, std::span<const std::string> basis,
               MovesCost(plant, PricedRows(data)));
     };
     // A plain fit's errors may only be nonlinear terms that it lacks.
-    if ((!previous && !hides_states(std::nullopt)) ||
-        !hides_states(found.measured)) {
-      return {found.measured};
+    if (!previous && !hides_states(std::nullopt)) return {found.measured};
+    // Rows from --data come all at once, with no earlier rounds to find terms.
+    for (int left = data.costs.hasNaN() && !previous ? 4 : 1; left > 0;
+         --left) {
+      const Terms before = found.measured.change.picked;
+      if (!hides_states(found.measured)) return {found.measured};
+      if (found.measured.change.picked == before) break;
     }
   }
   found.hidden =
@@ -222,7 +221,8 @@ void AttachObserver(Model& model, Index states) {
 absl::StatusOr<Model> BuildModel(const Description& plant, Equations equations,
                                  const Dataset& all, uint64_t seed) {
   // A nearly linear model would be all bent to fit episodes that went far out.
-  const Dataset data = equations.hidden ? all.WithoutRunaways() : all;
+  const Dataset data =
+      equations.hidden ? PricedRows(all).WithoutRunaways() : all;
   Model model{.plant = plant,
               .equations = std::move(equations),
               .safe = SafeRegion(plant, all),
@@ -247,7 +247,7 @@ absl::StatusOr<Model> BuildModel(const Description& plant, Equations equations,
     model.linear.a.resize(states, states);
     model.linear.b.resize(states, plant.p());
   } else {
-    model.cost = FitCost(plant, data, model.linear.cost, seed);
+    model.cost = FitCost(plant, PricedRows(data), model.linear.cost, seed);
   }
   Linearise(model);
   model.needs_offset =

@@ -22,6 +22,7 @@ Dataset AfterKnown(const Dataset& known, Dataset data) {
 
 Dataset PricedRows(const Dataset& data) {
   const Index count = data.rows() - data.costs.array().isNaN().count();
+  if (count == data.rows()) return data;
   return count == 0 ? Dataset() : data.Latest(count);
 }
 

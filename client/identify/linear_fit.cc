@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "client/identify/known_rows.h"
 #include "client/identify/thresholds.h"
 #include "client/math/regression.h"
 #include "common/features.h"
@@ -59,7 +60,7 @@ absl::StatusOr<LinearFit> FitLinear(const Description& plant,
       .a = found.middleCols(p, n) + Matrix::Identity(n, n),
       .b = found.leftCols(p),
       .c = found.middleCols(p + n, d),
-      .cost = FitCharges(plant, data),
+      .cost = FitCharges(plant, PricedRows(data)),
       .scale =
           Above(OutputScale(plant, data),
                 Vector((action_scale.array() > 0).select(action_scale, 1))),

@@ -57,6 +57,8 @@ struct Model {
   Index rows = 0;         // Of the data.
   bool noisy = false;     // Whether the noise is random, and more than a trace.
   bool accurate = false;  // Whether it predicts what actions do, noise aside.
+  // Whether it does so to a trace from the outputs alone, and every cost too.
+  bool exact = false;
   bool needs_offset = false;  // Whether the setpoint needs more than the trim.
   // Whether the plant rests at its setpoint until it is pushed. The initial
   // states then stand for disturbances.

@@ -100,7 +100,7 @@ class Assessor {
   absl::StatusOr<std::optional<Assessment>> Run() {
     const Description& plant = runner_.description();
     // A first guess from the probe is only there to be drawn, and never on a
-    // rig.
+    // rig, or where earlier data have left nothing else to spend steps on.
     const bool rivals = model_ == nullptr || options_.start;
     const int shown = plant.replayable ? kShownEpisodes : 0;
     const auto count = static_cast<int>(
@@ -111,9 +111,11 @@ class Assessor {
                                           EpisodesToShow(horizon_)) /
                                              2),
                                 8, kMostEpisodes));
-    NLQ_RETURN_IF_ERROR(ExtendBoth(count, progress_.best == progress_.start ? 0
-                                          : rivals ? count
-                                                   : shown));
+    const bool spared = !rivals && model_->exact && !options_.data.empty();
+    NLQ_RETURN_IF_ERROR(
+        ExtendBoth(count, progress_.best == progress_.start || spared ? 0
+                          : rivals                                    ? count
+                                                                      : shown));
     if (result_.episodes.episodes() == 0) {
       if (!progress_.verdict) progress_.verdict = VerdictWithoutEpisodes();
       return std::nullopt;

@@ -12,6 +12,8 @@ namespace {
 
 enum Use : uint64_t { kGradient, kStep };
 
+constexpr const char* kAgrees = "the plant's gradient agrees with the model's";
+
 Index PairsUntil(int64_t steps, const EpisodeRunner& runner,
                  const Landscape& landscape) {
   constexpr Index kMaxDirectionNumbers = 8'000'000;
@@ -57,8 +59,9 @@ Correction Correction::From(const Design& design, const Policy& policy,
   return {.anchor = policy,
           .theta = zero,
           .known = {{zero}, {zero}},
-          .pairs = design.model->accurate ? kLearn.fewest_pairs
-                                          : 4 * kLearn.usual_pairs};
+          .pairs = design.model->exact      ? 1
+                   : design.model->accurate ? kLearn.fewest_pairs
+                                            : 4 * kLearn.usual_pairs};
 }
 
 absl::StatusOr<CorrectionRound> Correct(EpisodeRunner& runner,
@@ -77,7 +80,7 @@ absl::StatusOr<CorrectionRound> Correct(EpisodeRunner& runner,
     return PairsUntil(std::max(limits.patience, 3 * correction.last_gain),
                       runner, landscape);
   };
-  if (affordable() < kLearn.fewest_pairs) {
+  if (affordable() < std::min(correction.pairs, kLearn.fewest_pairs)) {
     return absl::OutOfRangeError("no room for another gradient");
   }
   const Index pairs =
@@ -92,6 +95,14 @@ absl::StatusOr<CorrectionRound> Correct(EpisodeRunner& runner,
                         .time_limit = found.time_limit};
   if (found.cost.count() > 1) round.cost = found.cost.estimate();
   if (found.time_limit) return round;
+  const double tolerance = landscape.design().tolerance;
+  if (pairs == 1) {
+    // It can only confirm a model that has been exact on all the data.
+    round.exact = round.resolution <= tolerance / 4;
+    if (round.exact) round.stop = kAgrees;
+    correction.pairs = kLearn.fewest_pairs;
+    return round;
+  }
   ++correction.rounds;
   if (2 * std::ssize(found.whole) < pairs) {
     return CorrectionRound{
@@ -100,7 +111,6 @@ absl::StatusOr<CorrectionRound> Correct(EpisodeRunner& runner,
 
   correction.known.along_path.Update(error.along_path);
   correction.known.of_path.Update(error.of_path);
-  const double tolerance = landscape.design().tolerance;
   Descent descent;
   if (correction.known.Sum().squaredNorm() > tolerance / 10) {
     descent = Descend(landscape, {tolerance, correction.theta,
@@ -130,7 +140,7 @@ absl::StatusOr<CorrectionRound> Correct(EpisodeRunner& runner,
   round.resolution += descent.gain * (1 + correction.damping);
   correction.pairs = std::min(4 * pairs, worthwhile());
   if (round.resolution <= tolerance / 4) {
-    round.stop = "the plant's gradient agrees with the model's";
+    round.stop = kAgrees;
   } else if (correction.pairs < pairs) {
     round.stop =
         "the plant's gradient shows no gain that stands out from its noise";

@@ -33,6 +33,7 @@ struct CorrectionRound {
   std::optional<Estimate> cost;  // On the plant.
   // The largest share of the cost that the model's error could still be losing.
   double resolution = INFINITY;
+  bool exact = false;  // Whether a lone pair showed no error to speak of.
   std::optional<int> time_limit;  // The plant's own, if it cut episodes short.
   std::optional<std::string> stop;  // Why another round isn't worth its steps.
 };

@@ -113,10 +113,12 @@ absl::StatusOr<GradientError> MeasureGradientError(EpisodeRunner& runner,
   // episode's, which a few pairs reveal in any number of dimensions, if with
   // room for their having been lucky.
   const auto count = static_cast<double>(derivatives.size());
+  const double luck = count < 2
+                          ? kLearn.luck_of_one_pair
+                          : 1 + std::pow(2 * kLearn.significant / count, 2);
   const double single =
-      count < 2 ? error.along_path.noise
-                : dimension * derivatives.squaredNorm() / count *
-                      (1 + std::pow(2 * kLearn.significant / count, 2));
+      count == 0 ? INFINITY
+                 : luck * dimension * derivatives.squaredNorm() / count;
   const double hidden = error.along_path.noise *
                         (1 + kLearn.significant * std::sqrt(2 / dimension));
   error.resolution = std::min(single, hidden) / 4;

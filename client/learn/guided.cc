@@ -47,7 +47,10 @@ class Guided : public Method {
     while (!state_.equations) NLQ_RETURN_IF_ERROR(Refit(plant, Seed()));
     if (!model_) {
       NLQ_ASSIGN_OR_RETURN(
-          model_, BuildModel(plant, *state_.equations, state_.data, Seed()));
+          model_, BuildModel(plant, *state_.equations,
+                             Replays() ? AfterKnown(state_.known, state_.data)
+                                       : state_.data,
+                             Seed()));
     }
     return &*model_;
   }
@@ -70,20 +73,47 @@ class Guided : public Method {
     state_ = {.phase = Phase::kIdentify,
               .data = std::move(probe.data),
               .known = std::move(state_.known),
+              .precedent = std::move(state_.precedent),
+              .equations = std::move(state_.equations),
               .excitation = probe.bursts,
               .bursts = probe.bursts,
               .kept_up = probe.bursts.policy,
               .on_users_start = options_.start.has_value()};
+    if (state_.precedent) NLQ_RETURN_IF_ERROR(TryPrecedent(runner));
     NLQ_RETURN_IF_ERROR(Refit(plant, Seed(progress)));
     progress.horizon =
         ChooseHorizon(GivenHorizon(options_, plant), model_->linear);
     const Design design = DesignFor(progress);
-    // A fit to bursts says too little of the closed loop to be optimised on.
     progress.start = progress.iterate = progress.best =
         options_.start ? *options_.start : FirstPolicy(design, form, probe.fit);
-    Adopt(design, Unmoved(design, *progress.start), {}, progress);
+    // A fit to bursts says too little of the closed loop to be optimised on.
+    Adopt(design,
+          Replays() ? Draft(design, form, *progress.start)
+                    : Unmoved(design, *progress.start),
+          {}, progress);
     return absl::OkStatus();
   }
+
+  // Takes over all that the earlier run knew of the plant if that is the same,
+  // and nothing if its dynamics are not.
+  absl::Status TryPrecedent(EpisodeRunner& runner) {
+    const Description& plant = runner.description();
+    Dataset& data = state_.data;
+    NLQ_RETURN_IF_ERROR(
+        Replay(runner, GivenHorizon(options_, plant), *state_.precedent, data));
+    if (Replays()) {
+      data.starts = Above(state_.known.starts, data.starts);
+      data.exits = Above(data.exits, state_.known.exits);
+      state_.gains = {state_.precedent->last_gain};
+    } else if (DynamicsHaveChanged(plant, state_.equations->measured,
+                                   state_.known, data)) {
+      state_.known = {};
+      state_.equations.reset();
+    }
+    return absl::OkStatus();
+  }
+
+  bool Replays() const { return state_.precedent && state_.precedent->replays; }
 
   absl::Status Identify(EpisodeRunner& runner, Progress& progress) {
     const Description& plant = runner.description();
@@ -169,6 +199,12 @@ class Guided : public Method {
       // A gradient from unpaired episodes takes hundreds of thousands of steps.
       progress.stop =
           Stop{"more data would cost more steps than they are worth"};
+    } else if (model_->exact && Replays() && state_.precedent->proven &&
+               state_.precedent->steps() >= progress.horizon) {
+      state_.proven = true;
+      progress.stop =
+          Stop{.reason = "the model is exact, as the earlier run had shown",
+               .gap_bound = GapBound(0)};
     }
   }
 
@@ -200,6 +236,7 @@ class Guided : public Method {
       state_.identified_again = true;
       state_.phase = Phase::kIdentify;
     } else if (round.stop) {
+      state_.proven = round.exact;
       progress.stop =
           Stop{.reason = *round.stop, .gap_bound = GapBound(round.resolution)};
     }
@@ -232,7 +269,10 @@ class Guided : public Method {
     if (!model_->equations.hidden || gathered.lost > 0)
       return Refit(plant, Seed(progress));
     const auto predicted = [&] {
-      return DesignFor(progress).Perform(state_.excitation.policy).MeanCost();
+      return ModelSimulator(*model_, progress.horizon)
+          .Perform(state_.excitation.policy,
+                   Scenarios::Of(*model_, 512, Seed()))
+          .MeanCost();
     };
     const double expected = predicted();
     Equations before = model_->equations;
@@ -304,7 +344,10 @@ class Guided : public Method {
   double GainFromData(const Optimum& draft) const {
     if (!draft.descent) return INFINITY;
     const auto starts = static_cast<double>(model_->initial_outputs.distinct());
-    return std::max(std::abs(draft.gain),
+    // Two searches differ by their samples, even on the same model.
+    const double sampling =
+        std::min(2 * draft.descent->sampling_gap, options_.tolerance / 2);
+    return std::max(std::abs(draft.gain) - sampling,
                     starts > 0 ? draft.descent->spread / starts / 2 : 0);
   }
 
@@ -409,6 +452,11 @@ class Guided : public Method {
       notes.push_back(*note);
     }
 
+    if (state_.precedent && state_.known.rows() == 0) {
+      notes.emplace_back(
+          "the plant's dynamics have changed since the run in --data, so that "
+          "was left out");
+    }
     if (model_->at_rest) {
       notes.emplace_back(
           "the plant starts at its setpoint and has no noise, so any policy "

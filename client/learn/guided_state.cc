@@ -45,6 +45,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Excitation, policy, amplitude,
                                                 with_triple, paired)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Synthesis, policy, chosen_terms,
                                                 terminal_share, gap, notes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Precedent, policy, seed, outputs, last_gain,
+                                   proven, replays)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Belief, mean, noise)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KnownError, along_path, of_path)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Correction, anchor, theta, known, pairs,
@@ -53,7 +55,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(GuidedState, phase, data,
                                                 equations, excitation, bursts,
                                                 kept_up, on_users_start, gains,
                                                 identified_again, time_limit,
-                                                synthesis, correction, known)
+                                                synthesis, correction, known,
+                                                precedent, proven)
 
 nlohmann::json ToJson(const GuidedState& state) { return state; }
 

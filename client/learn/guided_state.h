@@ -7,6 +7,7 @@
 
 #include "client/learn/correction.h"
 #include "client/learn/excitation.h"
+#include "client/learn/precedent.h"
 #include "client/synthesise/synthesis.h"
 
 namespace nlq {
@@ -17,7 +18,10 @@ enum class Phase : uint8_t { kProbe, kIdentify, kCorrect };
 struct GuidedState {
   Phase phase = Phase::kProbe;
   Dataset data;
-  Dataset known;  // From --data. It informs the dynamics alone.
+  // From --data. It informs the dynamics alone, or all but the cost if the
+  // precedent replays.
+  Dataset known;
+  std::optional<Precedent> precedent;
   std::optional<Equations> equations;  // Fitted to `data`.
   Excitation excitation;               // For the next data.
   Excitation bursts;                   // As the probe left them.
@@ -26,7 +30,8 @@ struct GuidedState {
   // The share of the cost that each round's new data were worth.
   std::vector<double> gains;
   bool identified_again = false;  // Whether the plant has rejected a model.
-  int time_limit = 0;  // The plant's own, if it is shorter than the horizon.
+  bool proven = false;  // Whether the plant's gradient found the model exact.
+  int time_limit = 0;   // The plant's own, if it is shorter than the horizon.
   Synthesis synthesis;
   Correction correction;
 };

@@ -57,6 +57,9 @@ inline constexpr struct LearnThresholds {
   double significant = 3.5;       // Standard errors.
   Index fewest_pairs = 3;         // To test an accurate model.
   Index usual_pairs = 12;
+  // One pair tests an exact model. Its squared error is so many times below the
+  // mean with a chance of 2.5%.
+  double luck_of_one_pair = 1000;
 
   // The plant bears a model out if its errors on fresh episodes are within this
   // factor of those in the data, and its costs of the model's.

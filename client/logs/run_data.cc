@@ -18,8 +18,31 @@ bool HasData(const RunState& state) {
   return state.options.method == AllMethods()[0].name && !state.method.empty();
 }
 
-absl::StatusOr<Dataset> RowsOfRun(const std::string& path,
-                                  const Description& plant) {
+// Null unless the plant could repeat an episode of the run, and has the limits
+// within which that found where episodes end.
+std::optional<Precedent> PrecedentOf(const RunState& run,
+                                     const GuidedState& state,
+                                     const Description& plant) {
+  if (!plant.replayable || !run.plant.replayable || !run.assessment ||
+      !state.equations || state.equations->hidden || state.gains.empty() ||
+      run.plant.state_limit != plant.state_limit) {
+    return std::nullopt;
+  }
+  const Recording& recording = run.assessment->result.recording;
+  if (recording.seeds.empty() || recording.episodes.steps[0] == 0)
+    return std::nullopt;
+  return Precedent{
+      .policy = recording.policy,
+      .seed = recording.seeds[0],
+      .outputs = Experiment{recording.episodes, recording.horizon}.Outputs(0),
+      .last_gain = state.gains.back(),
+      .proven = state.proven};
+}
+
+// Adds the run's rows to the known ones. If it is the `sole` source, the rest
+// of what it found is taken over too.
+absl::Status AddRun(const std::string& path, const Description& plant,
+                    bool sole, GuidedState& guided) {
   NLQ_ASSIGN_OR_RETURN(const RunState run, ReadCheckpoint(path));
   if (run.plant.states != plant.states || run.plant.actions != plant.actions ||
       run.plant.dt != plant.dt) {
@@ -38,7 +61,12 @@ absl::StatusOr<Dataset> RowsOfRun(const std::string& path,
                      .Latest(kLogs.fit_rows);
   // The limits may have changed since.
   rows.actions = Applied(run.plant, rows.actions);
-  return rows;
+  guided.known = AfterKnown(guided.known, std::move(rows));
+  if (sole) {
+    guided.equations = state.equations;
+    guided.precedent = PrecedentOf(run, state, plant);
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -54,8 +82,8 @@ absl::Status LoadKnownRows(RunState& state) {
       logs.push_back(source);
       continue;
     }
-    NLQ_ASSIGN_OR_RETURN(Dataset rows, RowsOfRun(source, plant));
-    guided.known = AfterKnown(guided.known, std::move(rows));
+    NLQ_RETURN_IF_ERROR(
+        AddRun(source, plant, state.options.data.size() == 1, guided));
   }
   if (!logs.empty()) {
     NLQ_ASSIGN_OR_RETURN(const Log log,

@@ -78,6 +78,7 @@ class Search {
     return {.theta = theta_,
             .gain = gain_,
             .remaining = here_.sampling_gap + promised_,
+            .sampling_gap = here_.sampling_gap,
             .cost = here_.cost,
             .spread = here_.sampling_gap * static_cast<double>(size()),
             .runaways = here_.runaways};

@@ -19,7 +19,8 @@ struct Descent {
   double gain = 0;  // The fall in the corrected cost, without the damping.
   // What is left to gain, by the last gradient and the sample's error.
   double remaining = 0;
-  Estimate cost;  // In the plant's units.
+  double sampling_gap = 0;  // The part of that which is the sample's.
+  Estimate cost;            // In the plant's units.
   // The share of the best cost lost to simulating just one episode.
   double spread = 0;
   int runaways = 0;
