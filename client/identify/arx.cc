@@ -354,9 +354,15 @@ bool PastMatters(const Description& plant, const FittedDynamics& dynamics,
                                  std::sqrt(std::max(0.0, 1 - by_chance)))) {
       return true;
     }
+    // A misfit makes about that share of the errors' variance which persists,
+    // so the past can't owe much more than that to it.
+    const Eigen::Array<double, 1, 2> most_left(
+        std::max(kIdentify.left_of_misfit,
+                 kIdentify.left_of_noise - std::abs(persistence[i])),
+        kIdentify.left_of_misfit);
     if (with_past.coefficients().row(i).tail(past * signals.cols()).any() &&
         (before.row(i) > kIdentify.noticeable &&
-         after.row(i) < kIdentify.left_of_misfit * before.row(i))
+         after.row(i) < most_left * before.row(i))
             .any()) {
       return true;
     }

@@ -303,6 +303,12 @@ class Guided : public Method {
           excitation.policy == state_.bursts.policy && !options_.start;
       state_.bursts.length =
           std::min(2 * state_.bursts.length, progress.horizon);
+      // The probe keeps to what the outputs cost, and holding an unstable plant
+      // can cost far more than that.
+      if (std::ssize(state_.gains) < kLearn.blind_rounds &&
+          !AnyActionIsFelt(model_->plant, state_.data)) {
+        state_.bursts.amplitude *= kLearn.blind_growth;
+      }
       excitation = state_.bursts;
       if (its_turn) excitation.policy = optimum.policy;
       return;
@@ -342,7 +348,7 @@ class Guided : public Method {
   // What the latest data gained or, if more, what having only so many starts
   // leaves open.
   double GainFromData(const Optimum& draft) const {
-    if (!draft.descent) return INFINITY;
+    if (!draft.descent || std::isnan(draft.gain)) return INFINITY;
     const auto starts = static_cast<double>(model_->initial_outputs.distinct());
     // Two searches differ by their samples, even on the same model.
     const double sampling =

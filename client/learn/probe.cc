@@ -209,6 +209,18 @@ absl::StatusOr<Probe> ProbePlant(EpisodeRunner& runner,
   return probe;
 }
 
+bool AnyActionIsFelt(const Description& plant, const Dataset& data) {
+  absl::StatusOr<LinearFit> fit = FitLinear(plant, {}, data);
+  if (!fit.ok()) return false;
+  const auto lags = static_cast<int>(std::clamp<Index>(
+      data.rows() / (10 * plant.p()), 1, kLearn.longest_dead_time / 4));
+  const Effects effects(
+      plant, {data, {.amplitude = Vector::Ones(plant.p())}, *std::move(fit)},
+      lags);
+  return std::ranges::any_of(Range(plant.p()),
+                             [&](int k) { return effects.Felt(k); });
+}
+
 absl::Status ExpectControllable(const Probe& probe) {
   if (probe.data.UsualCost() == 0) {
     return Failure(

@@ -25,6 +25,9 @@ absl::StatusOr<Probe> ProbePlant(EpisodeRunner& runner,
                                  const std::optional<Policy>& start,
                                  uint64_t seed);
 
+// Whether any action's effect stands out from the noise in `data`.
+bool AnyActionIsFelt(const Description& plant, const Dataset& data);
+
 // An error if the probe proves that no policy can work: no action reaches a
 // mode that grows and that the cost sees, or every step costs the same.
 absl::Status ExpectControllable(const Probe& probe);

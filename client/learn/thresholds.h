@@ -17,6 +17,8 @@ inline constexpr struct LearnThresholds {
   // Growth in a stage, at most, and while noise may be hiding an effect.
   double fastest_growth = 300;
   double blind_growth = 10;
+  // Later rounds that may grow so too, while no policy holds on the model.
+  int blind_rounds = 4;
   // A step of excitation should move an output by this share of its spread.
   double nudge = 0.2;
   // How long an action may take to show before it counts as having no effect.

@@ -6,7 +6,7 @@ import signal
 
 import numpy as np
 import pytest
-from programs import ROOT, nlq, nlq_json
+from programs import EXAMPLES, ROOT, nlq, nlq_json
 
 A = np.array([[0.95, 0.1], [0, 0.9]])
 B = np.array([[0], [0.2]])
@@ -30,14 +30,18 @@ def policy(run):
     return json.loads((run / "policy.json").read_text())
 
 
-def gap(run, r=1):
+def steps(run):
+    return policy(run)["plant_steps"]
+
+
+def gap(run, r=1, a=A):
     """How far the linear gains are from the Riccati equation's, in cost from unit starts."""
     gains = np.array(policy(run)["K1"])
     best = cost = np.zeros((2, 2))
     for _ in range(500):
-        k = B.T @ best @ A / (r + B.T @ best @ B)
-        best = np.eye(2) + A.T @ best @ (A - B @ k)
-        cost = np.eye(2) + r * gains.T @ gains + (A - B @ gains).T @ cost @ (A - B @ gains)
+        k = B.T @ best @ a / (r + B.T @ best @ B)
+        best = np.eye(2) + a.T @ best @ (a - B @ k)
+        cost = np.eye(2) + r * gains.T @ gains + (a - B @ gains).T @ cost @ (a - B @ gains)
     return np.trace(cost) / np.trace(best) - 1
 
 
@@ -70,9 +74,53 @@ def test_an_earlier_run_saves_steps_and_its_costs_do_not_count(serve, tmp_path):
     learn(serve(plant(r=0.02)), tmp_path / "second", "--data", tmp_path / "first")
     assert gap(tmp_path / "first", r=0.02) > 0.1
     assert gap(tmp_path / "second", r=0.02) < 0.002
-    assert policy(tmp_path / "second")["plant_steps"] < policy(tmp_path / "first")["plant_steps"]
+    assert 2 * steps(tmp_path / "second") <= steps(tmp_path / "first")
     done = learn(serve("pendulum"), tmp_path / "third", "--data", tmp_path / "first", status=2)
     assert "other outputs" in done.stderr
+
+
+@pytest.mark.parametrize("name", ["laplacian", "springs"])
+def test_new_weights_take_half_the_steps_and_lose_nothing(serve, tmp_path, name):
+    learn(serve(name), tmp_path / "first")
+    text = (EXAMPLES / f"{name}.yaml").read_text()
+    server = serve(re.sub(r"(?m)^R: .*", "R: 5", text))
+    learn(server, tmp_path / "afresh")
+    learn(server, tmp_path / "second", "--data", tmp_path / "first")
+    assert 2 * steps(tmp_path / "second") <= steps(tmp_path / "afresh")
+    first, afresh, second = (
+        nlq_json("evaluate", server.address, tmp_path / run / "policy.json")["mean_cost"]
+        for run in ("first", "afresh", "second")
+    )
+    assert second < 1.001 * afresh < first
+
+
+def test_an_earlier_run_is_left_out_if_the_dynamics_have_changed(serve, tmp_path):
+    other = A + np.diag([0.1, 0])
+    learn(serve(plant()), tmp_path / "first")
+    done = learn(serve(plant(A=other.tolist())), tmp_path / "second", "--data", tmp_path / "first")
+    assert "dynamics have changed" in done.stdout
+    assert gap(tmp_path / "second", a=other) < 0.002 < gap(tmp_path / "first", a=other)
+
+
+def test_an_earlier_runs_starts_are_not_taken_for_new_ones(serve, tmp_path):
+    learn(serve(plant()), tmp_path / "first")
+    server = serve(plant(initial_state={"box": 0.1}))
+    done = learn(server, tmp_path / "second", "--data", tmp_path / "first")
+    assert "dynamics have changed" not in done.stdout
+    true, fitted = (
+        nlq_json("evaluate", on.address, tmp_path / "second/policy.json")["mean_cost"]
+        for on in (server, serve(tmp_path / "second/model.yaml"))
+    )
+    assert fitted == pytest.approx(true, rel=0.3)
+
+
+def test_a_weak_action_is_pushed_until_it_holds_an_unstable_rig(serve, tmp_path):
+    a, b, noise = 1.1, 1e-3, 0.03
+    matrices = {"A": a, "B": b, "Q": 1, "R": 1, "noise_std": noise, "horizon": 100}
+    server = serve(json.dumps(matrices | {"initial_state": {"box": noise}, "replayable": False}))
+    learn(server, tmp_path / "run")
+    # So dear an action does best to mirror the pole, to 1 / a.
+    assert a - b * policy(tmp_path / "run")["K1"][0][0] == pytest.approx(1 / a, abs=0.04)
 
 
 def test_a_log_is_fitted_with_the_rigs_own_steps(serve, tmp_path):
