@@ -354,16 +354,20 @@ bool PastMatters(const Description& plant, const FittedDynamics& dynamics,
                                  std::sqrt(std::max(0.0, 1 - by_chance)))) {
       return true;
     }
-    // A misfit makes about that share of the errors' variance which persists,
-    // so the past can't owe much more than that to it.
+    // A misfit makes about that share of the errors which persists, so the past
+    // can't owe much more to it. Each lag is also the pick of many.
+    const auto lags = static_cast<double>(
+        (with_past.coefficients().row(i).tail(past * signals.cols()).array() !=
+         0)
+            .count());
+    const double excused = std::abs(persistence[i]) +
+                           lags * std::pow(kIdentify.significant, 2) / count;
     const Eigen::Array<double, 1, 2> most_left(
-        std::max(kIdentify.left_of_misfit,
-                 kIdentify.left_of_noise - std::abs(persistence[i])),
+        std::max(kIdentify.left_of_misfit, kIdentify.left_of_noise - excused),
         kIdentify.left_of_misfit);
-    if (with_past.coefficients().row(i).tail(past * signals.cols()).any() &&
-        (before.row(i) > kIdentify.noticeable &&
-         after.row(i) < most_left * before.row(i))
-            .any()) {
+    if (lags > 0 && (before.row(i) > kIdentify.noticeable &&
+                     after.row(i) < most_left * before.row(i))
+                        .any()) {
       return true;
     }
   }
