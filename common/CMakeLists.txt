@@ -6,8 +6,8 @@ target_include_directories(nlq_common
 target_link_libraries(nlq_common
   PUBLIC nlq_proto absl::status absl::statusor absl::strings absl::str_format
          absl::synchronization absl::time Threads::Threads
-  PRIVATE CLI11::CLI11 OpenSSL::Crypto PkgConfig::highway PkgConfig::re2 PkgConfig::sleef
-          PkgConfig::yaml TBB::tbb)
+  PRIVATE asmjit::asmjit CLI11::CLI11 OpenSSL::Crypto PkgConfig::highway PkgConfig::re2
+          PkgConfig::sleef PkgConfig::yaml TBB::tbb)
 set_property(SOURCE flags.cc
   PROPERTY COMPILE_DEFINITIONS NLQ_VERSION="${PROJECT_VERSION}")
 set_property(SOURCE flags.cc PROPERTY COMPILE_OPTIONS -O1)

@@ -8,6 +8,7 @@
 #endif
 
 #include <hwy/highway.h>
+#include <hwy/contrib/math/math-inl.h>
 
 #include <cmath>
 #include <numbers>
@@ -69,8 +70,6 @@ HWY_INLINE Vector LaneByLane(Vector a, Vector b, Function function) {
   }
 #endif
 
-NLQ_UNARY(Sine, sin, u35)
-NLQ_UNARY(Cosine, cos, u35)
 NLQ_UNARY(Tangent, tan, u35)
 NLQ_UNARY(HyperbolicTangent, tanh, u35)
 NLQ_UNARY(Exponential, exp, u10)
@@ -89,6 +88,8 @@ HWY_INLINE SineCosine SineAndCosine(Vector a) {
   return {{pair.first}, {pair.second}};
 }
 #else
+NLQ_UNARY(Sine, sin, u35)
+NLQ_UNARY(Cosine, cos, u35)
 HWY_INLINE SineCosine SineAndCosine(Vector a) { return {Sine(a), Cosine(a)}; }
 #endif
 

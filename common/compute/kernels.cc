@@ -1,9 +1,8 @@
 #include "common/compute/kernels.h"
 
-#include <Random123/threefry.h>
+#include <cstdlib>
 
-#include <bit>
-
+#include "common/compute/machine_code.h"
 #include "common/compute/program.h"
 
 // AVX-512, AVX2 and plain arithmetic cover x86-64. Newer Highways add targets.
@@ -15,241 +14,160 @@
 #include <hwy/highway.h>
 
 #include "common/compute/functions-inl.h"
+#include "common/compute/sines-inl.h"
+#include "common/compute/variates-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace nlq::HWY_NAMESPACE {
 namespace {
 
-// A program runs on kSpan vectors at a time: all of a tile's lanes with
-// AVX-512, and half of them with AVX2.
-constexpr int kSpan = 4;
+constexpr int kVectorsInRow = kLanes / kWidth;
 
-struct Span {
-  Vector part[kSpan];
-};
+HWY_INLINE double* Locate(const void* const* banks, Place place) {
+  auto* bank = static_cast<char*>(const_cast<void*>(banks[place.bank()]));
+  return reinterpret_cast<double*>(bank + place.offset());
+}
 
-// The lanes of each bank that a pass works on.
-class Memory {
+// A row or a constant, to be read a vector at a time.
+class Operand {
  public:
-  Memory(const Program& program, const Row* const* banks, int first_lane)
-      : constants_(program.constants.data()),
-        banks_(banks),
-        lane_(first_lane) {}
+  Operand(const void* const* banks, Place place)
+      : values_(Locate(banks, place)),
+        mask_(place.bank() == kConstantBank ? 0 : kLanes - 1) {}
 
-  HWY_INLINE double* Locate(Place place) const {
-    auto* bank =
-        reinterpret_cast<char*>(const_cast<Row*>(banks_[place.bank()]));
-    return reinterpret_cast<double*>(bank + place.offset()) + lane_;
-  }
-
-  HWY_INLINE Span Load(Place place) const {
-    const double* row = Locate(place);
-    Span span;
-    for (int k = 0; k < kSpan; ++k)
-      span.part[k] = hn::Load(kTag, row + k * kWidth);
-    return span;
-  }
-
-  HWY_INLINE Span Fetch(Place place, const Span& previous) const {
-    if (place.bank() < kConstants) return Load(place);
-    if (place.bank() == kRegisters) return previous;
-    const Vector constant = hn::Set(kTag, constants_[place.row()]);
-    return {{constant, constant, constant, constant}};
-  }
-
-  HWY_INLINE void Store(const Span& span, Place place) const {
-    double* row = Locate(place);
-    for (int k = 0; k < kSpan; ++k)
-      hn::Store(span.part[k], kTag, row + k * kWidth);
+  HWY_INLINE Vector At(int lane) const {
+    return hn::Load(kTag, values_ + (lane & mask_));
   }
 
  private:
-  const double* constants_;
-  const Row* const* banks_;
-  int lane_;
+  const double* values_;
+  int mask_;
 };
 
-template <typename Function, typename... Spans>
-HWY_INLINE Span Map(Function function, const Spans... in) {
-  return {{function(in.part[0]...), function(in.part[1]...),
-           function(in.part[2]...), function(in.part[3]...)}};
-}
-
-// A product keeps kRows spans of sums in registers: 24 of AVX-512's 32, or 12
-// of the 16 that the others have.
-constexpr int kMostRows = kWidth == 8 ? 6 : 3;
-
-template <int kRows, bool kPerLane>
-HWY_INLINE void MultiplyRows(const ProductInstruction& product,
-                             const Memory& memory, size_t first_row) {
+// Sums kRows rows of a product, for kSpan vectors of lanes, in registers.
+template <int kRows, int kSpan, bool kPerLane>
+HWY_INLINE void MultiplyBlock(const ProductInstruction& product,
+                              const void* const* banks, size_t first_row,
+                              int lane) {
   const size_t columns = product.operand.size();
   const double* matrix =
-      kPerLane ? memory.Locate({kFirstInputBank + *product.bank, 0})
+      kPerLane ? Locate(banks, {kFirstInputBank + *product.bank, 0}) + lane
                : product.matrix.data();
-  Span sums[kRows];
-  for (Span& row : sums) {
-    for (Vector& sum : row.part) sum = hn::Zero(kTag);
+  Vector sums[kRows][kSpan];
+  for (auto& row : sums) {
+    for (Vector& sum : row) sum = hn::Zero(kTag);
   }
   for (size_t column = 0; column < columns; ++column) {
-    const Span operand = memory.Load(product.operand[column]);
+    const double* operand = Locate(banks, product.operand[column]) + lane;
     for (int row = 0; row < kRows; ++row) {
       const size_t entry = (first_row + row) * columns + column;
       for (int k = 0; k < kSpan; ++k) {
         const Vector weight =
             kPerLane ? hn::Load(kTag, matrix + entry * kLanes + k * kWidth)
                      : hn::Set(kTag, matrix[entry]);
-        sums[row].part[k] =
-            hn::MulAdd(weight, operand.part[k], sums[row].part[k]);
+        sums[row][k] = hn::MulAdd(weight, hn::Load(kTag, operand + k * kWidth),
+                                  sums[row][k]);
       }
     }
   }
   for (int row = 0; row < kRows; ++row) {
-    memory.Store(sums[row], product.out[first_row + row]);
+    double* out = Locate(banks, product.out[first_row + row]) + lane;
+    for (int k = 0; k < kSpan; ++k) {
+      hn::Store(sums[row][k], kTag, out + k * kWidth);
+    }
   }
 }
 
 template <int kRows, bool kPerLane>
 HWY_NOINLINE void Multiply(const ProductInstruction& product,
-                           const Memory memory, size_t row = 0) {
+                           const void* const* banks, size_t row = 0) {
+  // The sums and the operand must fit in AVX-512's 32 registers, or in 16.
+  constexpr int kSpan = kWidth == 8 ? 4 : kRows > 2 ? 2 : 8 / kRows;
   for (; row + kRows <= product.out.size(); row += kRows) {
-    MultiplyRows<kRows, kPerLane>(product, memory, row);
+    for (int lane = 0; lane < kLanes; lane += kSpan * kWidth) {
+      MultiplyBlock<kRows, kSpan, kPerLane>(product, banks, row, lane);
+    }
   }
   if constexpr (kRows > 1) {
     if (row < product.out.size()) {
-      Multiply<kRows - 1, kPerLane>(product, memory, row);
+      Multiply<kRows - 1, kPerLane>(product, banks, row);
     }
   }
 }
 
 #undef NLQ_MAP
-#define NLQ_MAP(code, function, ...)                           \
-  case code:                                                   \
-    return Map([](auto... operands)                            \
-                   HWY_ATTR { return function(operands...); }, \
-               __VA_ARGS__)
+#define NLQ_MAP(code, value)                            \
+  case code:                                            \
+    for (int lane = 0; lane < kLanes; lane += kWidth) { \
+      hn::Store(value, kTag, out + lane);               \
+    }                                                   \
+    return
 
-// Kept out of the main loop, since a call would push its registers to memory.
-HWY_NOINLINE Span CallFunction(const Instruction& step, const Memory memory,
-                               const Span& a, const Span& b) {
+HWY_INLINE void Interpret(const Instruction& step, const void* const* banks) {
+  double* out = Locate(banks, step.out);
+  const Operand a(banks, step.in[0]);
+  const Operand b(banks, step.in[1]);
+  const Operand c(banks, step.in[2]);
   switch (step.code) {
-    NLQ_MAP(CodeOf(Op::kSign), Signum, a);
-    NLQ_MAP(CodeOf(Op::kSin), Sine, a);
-    NLQ_MAP(CodeOf(Op::kCos), Cosine, a);
-    NLQ_MAP(CodeOf(Op::kTan), Tangent, a);
-    NLQ_MAP(CodeOf(Op::kTanh), HyperbolicTangent, a);
-    NLQ_MAP(CodeOf(Op::kExp), Exponential, a);
-    NLQ_MAP(CodeOf(Op::kLog), Logarithm, a);
-    NLQ_MAP(CodeOf(Op::kAtan), Arctangent, a);
-    NLQ_MAP(CodeOf(Op::kFloor), hn::Floor, a);
-    NLQ_MAP(CodeOf(Op::kGate), Gate, a, b);
-    NLQ_MAP(CodeOf(Op::kPow), Power, a, b);
-    NLQ_MAP(CodeOf(Op::kAtan2), Arctangent2, a, b);
+    NLQ_MAP(kCopy, a.At(lane));
+    NLQ_MAP(CodeOf(Op::kNeg), hn::Neg(a.At(lane)));
+    NLQ_MAP(CodeOf(Op::kAbs), hn::Abs(a.At(lane)));
+    NLQ_MAP(CodeOf(Op::kSign), Signum(a.At(lane)));
+    NLQ_MAP(CodeOf(Op::kSqrt), hn::Sqrt(a.At(lane)));
+    NLQ_MAP(CodeOf(Op::kTan), Tangent(a.At(lane)));
+    NLQ_MAP(CodeOf(Op::kTanh), HyperbolicTangent(a.At(lane)));
+    NLQ_MAP(CodeOf(Op::kExp), Exponential(a.At(lane)));
+    NLQ_MAP(CodeOf(Op::kLog), Logarithm(a.At(lane)));
+    NLQ_MAP(CodeOf(Op::kAtan), Arctangent(a.At(lane)));
+    NLQ_MAP(CodeOf(Op::kFloor), hn::Floor(a.At(lane)));
+    NLQ_MAP(CodeOf(Op::kAdd), hn::Add(a.At(lane), b.At(lane)));
+    NLQ_MAP(CodeOf(Op::kSub), hn::Sub(a.At(lane), b.At(lane)));
+    NLQ_MAP(CodeOf(Op::kMul), hn::Mul(a.At(lane), b.At(lane)));
+    NLQ_MAP(CodeOf(Op::kDiv), hn::Div(a.At(lane), b.At(lane)));
+    NLQ_MAP(CodeOf(Op::kPow), Power(a.At(lane), b.At(lane)));
+    NLQ_MAP(CodeOf(Op::kAtan2), Arctangent2(a.At(lane), b.At(lane)));
+    NLQ_MAP(CodeOf(Op::kMin), Minimum(a.At(lane), b.At(lane)));
+    NLQ_MAP(CodeOf(Op::kMax), Maximum(a.At(lane), b.At(lane)));
+    NLQ_MAP(CodeOf(Op::kGate), Gate(a.At(lane), b.At(lane)));
+    NLQ_MAP(kMulAdd, hn::MulAdd(a.At(lane), b.At(lane), c.At(lane)));
+    NLQ_MAP(kMulSub, hn::MulSub(a.At(lane), b.At(lane), c.At(lane)));
+    NLQ_MAP(kNegMulAdd, hn::NegMulAdd(a.At(lane), b.At(lane), c.At(lane)));
+    case CodeOf(Op::kSin):
+      return Sines(Locate(banks, step.in[0]), out);
+    case CodeOf(Op::kCos):
+      Row unused;
+      return SinesAndCosines(Locate(banks, step.in[0]), unused.lane, out);
     default:  // kSinCos
-      Span sine, cosine;
-      for (int k = 0; k < kSpan; ++k) {
-        const SineCosine both = SineAndCosine(a.part[k]);
-        sine.part[k] = both.sine;
-        cosine.part[k] = both.cosine;
-      }
-      memory.Store(cosine, step.c);
-      return sine;
-  }
-}
-
-HWY_INLINE Span Evaluate(const Instruction& step, const Memory& memory,
-                         const Span& previous) {
-  const auto in = [&](Place place) HWY_ATTR
-      __attribute__((always_inline)) { return memory.Fetch(place, previous); };
-  switch (step.code) {
-    NLQ_MAP(kCopy, Vector, in(step.a));
-    NLQ_MAP(CodeOf(Op::kNeg), hn::Neg, in(step.a));
-    NLQ_MAP(CodeOf(Op::kAbs), hn::Abs, in(step.a));
-    NLQ_MAP(CodeOf(Op::kSqrt), hn::Sqrt, in(step.a));
-    NLQ_MAP(CodeOf(Op::kAdd), hn::Add, in(step.a), in(step.b));
-    NLQ_MAP(CodeOf(Op::kSub), hn::Sub, in(step.a), in(step.b));
-    NLQ_MAP(CodeOf(Op::kMul), hn::Mul, in(step.a), in(step.b));
-    NLQ_MAP(CodeOf(Op::kDiv), hn::Div, in(step.a), in(step.b));
-    NLQ_MAP(CodeOf(Op::kMin), Minimum, in(step.a), in(step.b));
-    NLQ_MAP(CodeOf(Op::kMax), Maximum, in(step.a), in(step.b));
-    NLQ_MAP(kMulAdd, hn::MulAdd, in(step.a), in(step.b), in(step.c));
-    NLQ_MAP(kMulSub, hn::MulSub, in(step.a), in(step.b), in(step.c));
-    NLQ_MAP(kNegMulAdd, hn::NegMulAdd, in(step.a), in(step.b), in(step.c));
-    default: {
-      const Span result = CallFunction(step, memory, in(step.a), in(step.b));
-      return Map([](Vector part) HWY_ATTR { return part; }, result);
-    }
-  }
-}
-
-// The top 52 bits, as a number strictly between 0 and 1.
-HWY_INLINE double ToUnitInterval(uint64_t bits) {
-  constexpr uint64_t kOne = std::bit_cast<uint64_t>(1.0);
-  return std::bit_cast<double>(kOne | bits >> 12) - (1 - 0x1p-53);
-}
-
-HWY_INLINE void DrawUnitPair(const LaneKeys& keys, uint64_t counter,
-                             uint64_t pair, Row& first, Row& second) {
-  for (int lane = 0; lane < kLanes; ++lane) {
-    const threefry2x64_ctr_t bits =
-        threefry2x64_R(threefry2x64_rounds, {{counter, pair}},
-                       {{keys.seed[lane], keys.stream[lane]}});
-    first.lane[lane] = ToUnitInterval(bits.v[0]);
-    second.lane[lane] = ToUnitInterval(bits.v[1]);
+      return SinesAndCosines(Locate(banks, step.in[0]), out,
+                             Locate(banks, step.in[2]));
   }
 }
 
 }  // namespace
 
-void Execute(const Program& program, const Row* const* banks) {
-  const Vector zero = hn::Zero(kTag);
-  for (int lane = 0; lane < kLanes; lane += kSpan * kWidth) {
-    const Memory memory(program, banks, lane);
-    const ProductInstruction* product = program.products.data();
-    Span result = {{zero, zero, zero, zero}};
-    for (const Instruction& step : program.instructions) {
-      if (step.code != kProduct) {
-        result = Evaluate(step, memory, result);
-        if (step.out.bank() != kRegisters) memory.Store(result, step.out);
-        continue;
-      }
-      if (product->bank) {
-        Multiply<kMostRows / 2 + 1, true>(*product++, memory);
-      } else {
-        Multiply<kMostRows, false>(*product++, memory);
-      }
-      result = {{zero, zero, zero, zero}};  // So that it needn't be saved.
-    }
-  }
-}
-
-void Draw(Variate variate, const LaneKeys& keys, uint64_t counter,
-          std::span<Row> rows) {
-  const Vector one = hn::Set(kTag, 1.0);
-  const Vector two = hn::Set(kTag, 2.0);
-  Row first, second, spare;
-  for (size_t row = 0; row < rows.size(); row += 2) {
-    DrawUnitPair(keys, counter, row / 2, first, second);
-    Row& next = row + 1 < rows.size() ? rows[row + 1] : spare;
-    for (int i = 0; i < kLanes; i += kWidth) {
-      Vector a = hn::Load(kTag, first.lane + i);
-      Vector b = hn::MulSub(two, hn::Load(kTag, second.lane + i), one);
-      if (variate == Variate::kNormal) {  // Box and Muller's transform.
-        const Vector radius = hn::Sqrt(hn::Mul(hn::Neg(two), Logarithm(a)));
-        const SineCosine turn =
-            SineAndCosine(hn::Mul(b, hn::Set(kTag, std::numbers::pi)));
-        a = hn::Mul(radius, turn.cosine);
-        b = hn::Mul(radius, turn.sine);
-      } else {
-        a = hn::MulSub(two, a, one);
-      }
-      hn::Store(a, kTag, rows[row].lane + i);
-      hn::Store(b, kTag, next.lane + i);
+void Execute(const Program& program, const void* const* banks) {
+  std::span<const MachineCode::Routine> routines;
+  if (program.machine_code) routines = program.machine_code->routines();
+  const ProductInstruction* product = program.products.data();
+  for (size_t i = 0; i < program.instructions.size();) {
+    if (!routines.empty() && routines.front().begin == i) {
+      routines.front().run(banks);
+      i = routines.front().end;
+      routines = routines.subspan(1);
+    } else if (const Instruction& step = program.instructions[i++];
+               step.code != kProduct) {
+      Interpret(step, banks);
+    } else if (product->bank) {
+      Multiply<kWidth == 8 ? 4 : 2, true>(*product++, banks);
+    } else {
+      Multiply<6, false>(*product++, banks);
     }
   }
 }
 
 uint32_t LanesOutside(const Row* rows, std::span<const double> min,
                       std::span<const double> max) {
+  constexpr int kSpan = std::min(kVectorsInRow, 8);
   uint32_t outside = 0;
   for (int lane = 0; lane < kLanes; lane += kSpan * kWidth) {
     hn::Mask<Tag> inside[kSpan];
@@ -273,6 +191,7 @@ uint32_t LanesOutside(const Row* rows, std::span<const double> min,
 }
 
 const char* InstructionSet() { return hwy::TargetName(HWY_TARGET); }
+int VectorWidth() { return kWidth; }
 
 }  // namespace nlq::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -282,10 +201,18 @@ namespace nlq {
 
 HWY_EXPORT(Execute);
 HWY_EXPORT(Draw);
+HWY_EXPORT(DrawOnSphere);
 HWY_EXPORT(LanesOutside);
 HWY_EXPORT(InstructionSet);
+HWY_EXPORT(VectorWidth);
 
-void Execute(const Program& program, const Row* const* banks) {
+// Before main, so before any kernel is chosen.
+__attribute__((constructor)) static void RuleOutInstructionSets() {
+  const char* setting = std::getenv("NLQ_NO_AVX512");
+  if (setting != nullptr && *setting != 0) hwy::DisableTargets(HWY_AVX3);
+}
+
+void Execute(const Program& program, const void* const* banks) {
   HWY_DYNAMIC_DISPATCH(Execute)(program, banks);
 }
 
@@ -294,12 +221,18 @@ void Draw(Variate variate, const LaneKeys& keys, uint64_t counter,
   HWY_DYNAMIC_DISPATCH(Draw)(variate, keys, counter, rows);
 }
 
+void DrawOnSphere(const LaneKeys& keys, std::span<const double> centre,
+                  double radius, Row* rows) {
+  HWY_DYNAMIC_DISPATCH(DrawOnSphere)(keys, centre, radius, rows);
+}
+
 uint32_t LanesOutside(const Row* rows, std::span<const double> min,
                       std::span<const double> max) {
   return HWY_DYNAMIC_DISPATCH(LanesOutside)(rows, min, max);
 }
 
 const char* InstructionSet() { return HWY_DYNAMIC_DISPATCH(InstructionSet)(); }
+int VectorWidth() { return HWY_DYNAMIC_DISPATCH(VectorWidth)(); }
 
 }  // namespace nlq
 #endif

@@ -109,18 +109,15 @@ class Assembler {
     for (const Operation& operation : operations) {
       for (const Node operand : operation.operands) ++reads_left_[operand];
     }
-    for (size_t i = 0; i < operations.size(); ++i) {
-      if (operations[i].code == kProduct) {
-        EmitProduct(operations[i]);
+    for (const Operation& operation : operations) {
+      if (operation.code == kProduct) {
+        EmitProduct(operation);
       } else {
-        Emit(operations[i],
-             i + 1 < operations.size() ? operations[i + 1] : Operation());
+        Emit(operation);
       }
-      Release(operations[i]);
+      Release(operation);
     }
-    for (const auto& [node, place] : copies) {
-      program_.instructions.push_back({kCopy, place, PlaceOf(node)});
-    }
+    for (const auto& [node, place] : copies) EmitCopy(PlaceOf(node), place);
     return std::move(program_);
   }
 
@@ -139,8 +136,8 @@ class Assembler {
               static_cast<size_t>(definition.b)};
     }
     if (definition.op != Op::kConstant) return NewScratch();
-    program_.constants.push_back(definition.constant);
-    return {kConstants, program_.constants.size() - 1};
+    program_.constants.emplace_back(definition.constant);
+    return {kConstantBank, program_.constants.size() - 1};
   }
 
   Place PlaceOf(Node node) {
@@ -149,22 +146,26 @@ class Assembler {
     return *place;
   }
 
-  void Emit(const Operation& operation, const Operation& next) {
-    Place in[3];
-    for (size_t i = 0; i < operation.operands.size(); ++i) {
-      const Node operand = operation.operands[i];
-      if (operand != in_registers_) in[i] = PlaceOf(operand);
+  void Emit(const Operation& operation) {
+    Instruction instruction{operation.code};
+    for (size_t k = 0; k < operation.operands.size(); ++k) {
+      const Node operand = operation.operands[k];
+      instruction.in[k] = PlaceOf(operand);
+      if (instruction.in[k].bank() == kScratchBank &&
+          reads_left_[operand] ==
+              std::ranges::count(operation.operands, operand)) {
+        instruction.last_reads |= 1 << k;
+      }
     }
-    if (operation.code == kSinCos) in[2] = PlaceOf(operation.results[1]);
-    const Node result = operation.results[0];
-    // A result that only the next instruction reads is never stored.
-    if (!places_[result] && next.code != kProduct &&
-        reads_left_[result] == std::ranges::count(next.operands, result)) {
-      places_[result] = Place();
+    if (operation.code == kSinCos) {
+      instruction.in[2] = PlaceOf(operation.results[1]);
     }
-    program_.instructions.push_back(
-        {operation.code, PlaceOf(result), in[0], in[1], in[2]});
-    in_registers_ = result;
+    instruction.out = PlaceOf(operation.results[0]);
+    program_.instructions.push_back(instruction);
+  }
+
+  void EmitCopy(Place from, Place to) {
+    program_.instructions.push_back({.code = kCopy, .out = to, .in = {from}});
   }
 
   void EmitProduct(const Operation& operation) {
@@ -175,9 +176,9 @@ class Assembler {
     std::vector<Place> borrowed;
     for (const Node operand : operation.operands) {
       Place place = PlaceOf(operand);
-      if (place.bank() == kConstants) {
+      if (place.bank() == kConstantBank) {
         borrowed.push_back(NewScratch());
-        program_.instructions.push_back({kCopy, borrowed.back(), place});
+        EmitCopy(place, borrowed.back());
         place = borrowed.back();
       }
       instruction.operand.push_back(place);
@@ -188,7 +189,6 @@ class Assembler {
     free_.insert(free_.end(), borrowed.begin(), borrowed.end());
     program_.products.push_back(std::move(instruction));
     program_.instructions.push_back({kProduct});
-    in_registers_.reset();
   }
 
   // Frees the scratch rows that nothing after `operation` reads.
@@ -211,7 +211,6 @@ class Assembler {
   std::vector<std::optional<Place>> places_;
   std::vector<int> reads_left_;
   std::vector<Place> free_;
-  std::optional<Node> in_registers_;
 };
 
 }  // namespace

@@ -1,7 +1,9 @@
 // The instructions behind a Tape.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -13,24 +15,30 @@ namespace nlq {
 inline constexpr int kScratchBank = 0;
 inline constexpr int kFirstInputBank = 1;
 inline constexpr int kFirstOutputBank = 7;
-inline constexpr int kBankCount = 13;
-// Loads bound the speed of a tape, and these two spare most of them.
-inline constexpr int kConstants = 14;  // One number for all lanes.
-inline constexpr int kRegisters = 15;  // The previous instruction's result.
+inline constexpr int kConstantBank = 13;
+inline constexpr int kBankCount = 14;
+
+// One number for all lanes, as wide as the widest vector.
+struct alignas(64) Constant {
+  explicit Constant(double value) { std::ranges::fill(copies, value); }
+  double copies[8];
+};
 
 // Where a row lies: its offset in bytes, with the bank in the spare low bits.
 class Place {
  public:
   Place() = default;
   Place(int bank, size_t row)
-      : bits_(static_cast<uint32_t>(row * sizeof(Row) + bank)) {}
+      : bits_(static_cast<uint32_t>(
+            row * (bank == kConstantBank ? sizeof(Constant) : sizeof(Row)) +
+            bank)) {}
 
-  int bank() const { return static_cast<int>(bits_ % sizeof(Row)); }
+  int bank() const { return static_cast<int>(bits_ % sizeof(Constant)); }
   size_t offset() const { return bits_ - bank(); }
-  size_t row() const { return bits_ / sizeof(Row); }
+  bool operator==(const Place&) const = default;
 
  private:
-  uint32_t bits_ = kRegisters;
+  uint32_t bits_ = kConstantBank;
 };
 
 // An Op of one or two operands keeps its number as a code. These follow.
@@ -39,29 +47,40 @@ enum Code : uint8_t {
   kMulAdd,     // a * b + c
   kMulSub,     // a * b - c
   kNegMulAdd,  // c - a * b
-  kSinCos,     // The cosine of a goes to c.
+  kSinCos,     // The cosine of in[0] goes to in[2].
   kProduct,    // The next of Program::products.
 };
 
 constexpr uint8_t CodeOf(Op op) { return static_cast<uint8_t>(op); }
 
 struct Instruction {
-  uint8_t code;
-  Place out, a, b, c;
+  uint16_t code;
+  // Bit k is set if in[k] is a scratch row that is dead after this.
+  uint16_t last_reads = 0;
+  Place out;
+  Place in[3];  // Those that it doesn't use are the first constant.
 };
 
+// Every program's first constants.
+inline constexpr size_t kZero = 0;
+inline constexpr size_t kSignBit = 1;
+
 struct ProductInstruction {
-  std::vector<Place> operand;  // In banks only.
+  std::vector<Place> operand;  // None is a constant.
   std::vector<Place> out;
   std::vector<double> matrix;
   std::optional<int> bank;  // Holds the matrix, if each lane has its own.
 };
 
+class MachineCode;
+
 struct Program {
   std::vector<Instruction> instructions;
   std::vector<ProductInstruction> products;
-  std::vector<double> constants;
+  std::vector<Constant> constants = {Constant(0.0), Constant(-0.0)};
   size_t scratch_rows = 0;
+  // For its arithmetic. Where this is null, all of it is interpreted.
+  std::shared_ptr<const MachineCode> machine_code;
 };
 
 // Fuses operations, and reuses scratch rows so that they stay in cache.

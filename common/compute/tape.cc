@@ -4,12 +4,17 @@
 
 #include "common/compute/flush_denormals.h"
 #include "common/compute/kernels.h"
+#include "common/compute/machine_code.h"
 #include "common/compute/program.h"
 
 namespace nlq {
 
 Tape::Tape(const Graph& graph, const std::vector<Nodes>& outputs)
-    : program_(std::make_shared<Program>(Compile(graph, outputs))) {}
+{
+  Program program = Compile(graph, outputs);
+  program.machine_code = MachineCode::For(program.instructions);
+  program_ = std::make_shared<Program>(std::move(program));
+}
 
 void Tape::Run(std::initializer_list<const Row*> inputs,
                std::initializer_list<Row*> outputs) const {
@@ -17,9 +22,10 @@ void Tape::Run(std::initializer_list<const Row*> inputs,
   if (scratch.size() < program_->scratch_rows) {
     scratch.resize(program_->scratch_rows);
   }
-  const Row* banks[kBankCount];
+  const void* banks[kBankCount];
   banks[kScratchBank] = scratch.data();
-  const Row** bank = banks + kFirstInputBank;
+  banks[kConstantBank] = program_->constants.data();
+  const void** bank = banks + kFirstInputBank;
   for (const Row* input : inputs) *bank++ = input;
   bank = banks + kFirstOutputBank;
   for (const Row* output : outputs) *bank++ = output;
