@@ -107,12 +107,17 @@ absl::Status EpisodeRunner::Stream(
   NLQ_RETURN_IF_ERROR(ExpectBudget(batch.episodes, batch.horizon));
   const RolloutRequest shared{.start = {.horizon = batch.horizon},
                               .basis = batch.basis,
-                              .memory = batch.memory};
+                              .gains = batch.centre,
+.memory = batch.memory,
+.perturbation = batch.radius};
   const size_t gain_count = shared.GainCount(description());
-  const Split split = Plan(*plant_, batch.episodes,
-                           {.horizon = batch.horizon,
-                            .values_sent = gain_count,
-                            .values_shared = MemoryValues(shared)});
+  const bool drawn = batch.radius > 0;
+  const Split split =
+      Plan(*plant_, batch.episodes,
+           {.horizon = batch.horizon,
+            .values_sent = drawn ? 0 : gain_count,
+            .values_shared = MemoryValues(shared) + batch.centre.size(),
+            .values_drawn = drawn ? gain_count : 0});
   chunks_.resize(SlotCount(split.concurrency));
   std::vector<RolloutResult> results(chunks_.size());
   return tasks_.Run(
@@ -125,7 +130,7 @@ absl::Status EpisodeRunner::Stream(
         fill(chunk);
         RolloutRequest request = shared;
         request.start.seeds = chunk.seeds;
-        request.gains = chunk.gains;
+        if (!drawn) request.gains = chunk.gains;
         NLQ_ASSIGN_OR_RETURN(results[slot], Call(request));
         return absl::OkStatus();
       },

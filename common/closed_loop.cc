@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "common/controller.h"
+#include "common/perturbation.h"
 
 namespace nlq {
 namespace {
@@ -26,6 +27,10 @@ void Accumulate(const Row& __restrict term, Row& __restrict sum) {
   for (int lane = 0; lane < kLanes; ++lane) sum.lane[lane] += term.lane[lane];
 }
 
+bool HasOneLaw(const RolloutRequest& request, const Description& plant) {
+  return request.SharesGains(plant) && request.perturbation == 0;
+}
+
 }  // namespace
 
 absl::StatusOr<ClosedLoop::Law> ClosedLoop::CompileLaw(
@@ -35,7 +40,7 @@ absl::StatusOr<ClosedLoop::Law> ClosedLoop::CompileLaw(
     if (block != Block::kGains) {
       return graph.MultiplyDense(Entries(policy, block), operand);
     }
-    return request.SharesGains(plant)
+    return HasOneLaw(request, plant)
                ? graph.MultiplyDense(request.gains, operand)
                : graph.MultiplyByInput(kGainBank, plant.p(), operand);
   };
@@ -76,45 +81,17 @@ ClosedLoop::ClosedLoop(Plant& plant, const RolloutRequest& request, Law law)
   result_.step_costs.resize(steps);
 }
 
-absl::Status ClosedLoop::Run(int first, int count, const Cancelled& cancelled) {
-  const Description& plant = plant_.description();
-  const RolloutRequest part = request_.Slice(plant, first, count);
-  const size_t p = plant.p();
-  Tiles gains(request_.SharesGains(plant)
-                  ? 0
-                  : static_cast<int>(request_.GainCount(plant)),
-              count);
-  gains.Read(part.gains);
-  Tiles excitation(part.excitation.empty() ? 0 : plant.p(), count);
-  Tiles actions(plant.p(), count);
-  Tiles costs(1, count);
-  Tiles memory(law_.memory_size, count);
-  Tiles next_memory(law_.memory_size, count);
+absl::StatusOr<ClosedLoop::Lockstep> ClosedLoop::Begin(
+    int first, int count, const Cancelled& cancelled) {
+  const RolloutRequest part =
+      request_.Slice(plant_.description(), first, count);
+  NLQ_ASSIGN_OR_RETURN(auto batch, plant_.Start(part.start, cancelled));
+  return Lockstep(*this, first, part, std::move(batch));
+}
 
-  NLQ_ASSIGN_OR_RETURN(const auto batch, plant_.Start(part.start, cancelled));
-  const Observation& seen = batch->observation();
-  if (request_.record) RecordStart(first, seen);
-  for (int k = 0; law_.memory_size > 0 && k < memory.tile_count(); ++k) {
-    law_.start.Run({seen.states.tile(k)}, {memory.tile(k)});
-  }
-  while (seen.running > 0) {
-    if (!part.excitation.empty()) {
-      excitation.Read(part.excitation.subspan(seen.time * p),
-                      part.start.horizon * p);
-    }
-    for (int k = 0; k < actions.tile_count(); ++k) {
-      law_.step.Run({seen.states.tile(k), gains.tile(k), excitation.tile(k),
-                     memory.tile(k)},
-                    {actions.tile(k), next_memory.tile(k)});
-    }
-    if (law_.memory_size > 0) std::swap(memory, next_memory);
-    NLQ_RETURN_IF_ERROR(batch->Step(actions));
-    for (int k = 0; k < costs.tile_count(); ++k) {
-      Accumulate(*seen.costs.tile(k), *costs.tile(k));
-    }
-    if (request_.record) RecordStep(first, actions, seen);
-  }
-  Finish(first, costs, seen);
+absl::Status ClosedLoop::Run(int first, int count, const Cancelled& cancelled) {
+  NLQ_ASSIGN_OR_RETURN(Lockstep batch, Begin(first, count, cancelled));
+  while (!batch.done()) NLQ_RETURN_IF_ERROR(batch.Step());
   return absl::OkStatus();
 }
 
@@ -130,36 +107,84 @@ absl::Status ClosedLoop::RunAll(int batch_size, const Cancelled& cancelled) {
   return absl::OkStatus();
 }
 
-void ClosedLoop::RecordStart(int first, const Observation& seen) {
-  const size_t horizon = request_.start.horizon;
-  for (int e = 0; e < seen.states.episodes(); ++e) {
-    Store(seen.states, e, (first + e) * (horizon + 1), result_.states);
+ClosedLoop::Lockstep::Lockstep(ClosedLoop& loop, int first,
+                               const RolloutRequest& part,
+                               std::unique_ptr<Batch> batch)
+    : loop_(loop),
+      first_(first),
+      all_excitation_(part.excitation),
+      batch_(std::move(batch)),
+      seen_(batch_->observation()) {
+  const Description& plant = loop.plant_.description();
+  const int count = part.start.episodes();
+  if (part.perturbation > 0) {
+    gains_ = PerturbedGains(part.start.seeds, part.gains, part.perturbation);
+  } else if (!HasOneLaw(loop.request_, plant)) {
+    gains_ = Tiles(static_cast<int>(part.GainCount(plant)), count);
+    gains_.Read(part.gains);
+  }
+  excitation_ = Tiles(all_excitation_.empty() ? 0 : plant.p(), count);
+  actions_ = Tiles(plant.p(), count);
+  costs_ = Tiles(1, count);
+  memory_ = next_memory_ = Tiles(loop.law_.memory_size, count);
+  for (int k = 0; memory_.rows() > 0 && k < memory_.tile_count(); ++k) {
+    loop.law_.start.Run({seen_.states.tile(k)}, {memory_.tile(k)});
+  }
+  if (part.record) RecordStart();
+  if (done()) Finish();
+}
+
+absl::Status ClosedLoop::Lockstep::Step() {
+  if (!all_excitation_.empty()) {
+    const size_t p = actions_.rows();
+    excitation_.Read(all_excitation_.subspan(seen_.time * p),
+                     loop_.request_.start.horizon * p);
+  }
+  for (int k = 0; k < actions_.tile_count(); ++k) {
+    loop_.law_.step.Run({seen_.states.tile(k), gains_.tile(k),
+                         excitation_.tile(k), memory_.tile(k)},
+                        {actions_.tile(k), next_memory_.tile(k)});
+  }
+  if (memory_.rows() > 0) std::swap(memory_, next_memory_);
+  NLQ_RETURN_IF_ERROR(batch_->Step(actions_));
+  for (int k = 0; k < costs_.tile_count(); ++k) {
+    Accumulate(*seen_.costs.tile(k), *costs_.tile(k));
+  }
+  if (loop_.request_.record) RecordStep();
+  if (done()) Finish();
+  return absl::OkStatus();
+}
+
+void ClosedLoop::Lockstep::RecordStart() {
+  const size_t horizon = loop_.request_.start.horizon;
+  for (int e = 0; e < actions_.episodes(); ++e) {
+    Store(seen_.states, e, (first_ + e) * (horizon + 1), loop_.result_.states);
   }
 }
 
-void ClosedLoop::RecordStep(int first, const Tiles& actions,
-                            const Observation& seen) {
-  const size_t horizon = request_.start.horizon;
-  for (int e = 0; e < actions.episodes(); ++e) {
-    if (seen.endings[e] != Ending::kRunning && seen.steps[e] < seen.time) {
+void ClosedLoop::Lockstep::RecordStep() {
+  const size_t horizon = loop_.request_.start.horizon;
+  RolloutResult& result = loop_.result_;
+  for (int e = 0; e < actions_.episodes(); ++e) {
+    if (seen_.endings[e] != Ending::kRunning && seen_.steps[e] < seen_.time) {
       continue;
     }
-    const size_t step = (first + e) * horizon + seen.time - 1;
-    Store(seen.states, e, (first + e) * (horizon + 1) + seen.time,
-          result_.states);
-    Store(actions, e, step, result_.actions);
-    Store(seen.costs, e, step, result_.step_costs);
+    const size_t step = (first_ + e) * horizon + seen_.time - 1;
+    Store(seen_.states, e, (first_ + e) * (horizon + 1) + seen_.time,
+          result.states);
+    Store(actions_, e, step, result.actions);
+    Store(seen_.costs, e, step, result.step_costs);
   }
 }
 
-void ClosedLoop::Finish(int first, const Tiles& costs,
-                        const Observation& seen) {
-  costs.Write(std::span(result_.costs).subspan(first));
-  std::ranges::copy(seen.endings, result_.endings.begin() + first);
-  std::ranges::copy(seen.steps, result_.steps.begin() + first);
-  if (seen.failure.empty()) return;
-  const std::scoped_lock lock(failure_mutex_);
-  if (result_.failure.empty()) result_.failure = seen.failure;
+void ClosedLoop::Lockstep::Finish() {
+  RolloutResult& result = loop_.result_;
+  costs_.Write(std::span(result.costs).subspan(first_));
+  std::ranges::copy(seen_.endings, result.endings.begin() + first_);
+  std::ranges::copy(seen_.steps, result.steps.begin() + first_);
+  if (seen_.failure.empty()) return;
+  const std::scoped_lock lock(loop_.failure_mutex_);
+  if (result.failure.empty()) result.failure = seen_.failure;
 }
 
 }  // namespace nlq

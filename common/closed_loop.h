@@ -12,6 +12,8 @@ namespace nlq {
 // this code, so that Rollout and Step agree bit for bit.
 class ClosedLoop {
  public:
+  class Lockstep;
+
   // The plant and the request must outlive the loop.
   static absl::StatusOr<std::unique_ptr<ClosedLoop>> Create(
       Plant& plant, const RolloutRequest& request);
@@ -21,6 +23,10 @@ class ClosedLoop {
   absl::Status Run(int first, int count, const Cancelled& cancelled);
   // Runs all episodes, in one batch of at most `batch_size` after another.
   absl::Status RunAll(int batch_size, const Cancelled& cancelled);
+
+  // As Run, for a caller that takes the steps itself.
+  absl::StatusOr<Lockstep> Begin(int first, int count,
+                                 const Cancelled& cancelled);
 
   // The policy's share of a step, as Tape::Work.
   size_t Work() const { return law_.step.Work(); }
@@ -38,15 +44,34 @@ class ClosedLoop {
                                         const RolloutRequest& request);
   ClosedLoop(Plant& plant, const RolloutRequest& request, Law law);
 
-  void RecordStart(int first, const Observation& seen);
-  void RecordStep(int first, const Tiles& actions, const Observation& seen);
-  void Finish(int first, const Tiles& costs, const Observation& seen);
-
   Plant& plant_;
   const RolloutRequest& request_;
   Law law_;
   RolloutResult result_;
   std::mutex failure_mutex_;
+};
+
+// A batch of a ClosedLoop's episodes. Its last step gives the loop its results.
+class ClosedLoop::Lockstep {
+ public:
+  bool done() const { return seen_.running == 0; }
+  absl::Status Step();
+
+ private:
+  friend class ClosedLoop;
+  Lockstep(ClosedLoop& loop, int first, const RolloutRequest& part,
+           std::unique_ptr<Batch> batch);
+
+  void RecordStart();
+  void RecordStep();
+  void Finish();
+
+  ClosedLoop& loop_;
+  int first_;
+  std::span<const double> all_excitation_;
+  std::unique_ptr<Batch> batch_;
+  const Observation& seen_;
+  Tiles gains_, excitation_, actions_, costs_, memory_, next_memory_;
 };
 
 }  // namespace nlq

@@ -68,6 +68,7 @@ std::vector<std::string> Description::AngleNames() const {
 bool IsSamePlant(Description a, const Description& b) {
   a.has_rollout = b.has_rollout;
   a.has_memory = b.has_memory;
+  a.has_perturbation = b.has_perturbation;
   return a == b;
 }
 

@@ -37,6 +37,7 @@ struct Description {
   // The states that wrap to (-pi, pi], in increasing order. So does their
   // distance from the setpoint.
   std::vector<int> angles;
+  bool has_perturbation = false;  // Whether its Rollout draws perturbed gains.
 
   int n() const { return static_cast<int>(states.size()); }
   int p() const { return static_cast<int>(actions.size()); }

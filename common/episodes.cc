@@ -126,6 +126,14 @@ absl::Status Validate(const RolloutRequest& request, const Description& plant) {
                     episodes * gains, " for one set each, got ",
                     request.gains.size());
   }
+  if (!std::isfinite(request.perturbation) || request.perturbation < 0) {
+    return BadInput("perturbation: expected a finite number, at least 0, got ",
+                    request.perturbation);
+  }
+  if (request.perturbation > 0) {
+    NLQ_RETURN_IF_ERROR(
+        ExpectSize("gains to be perturbed", gains, request.gains.size()));
+  }
   if (request.excitation.empty()) return absl::OkStatus();
   return ExpectSize("excitation", episodes * request.start.horizon * plant.p(),
                     request.excitation.size());

@@ -48,6 +48,8 @@ struct RolloutRequest {
   std::span<const double> excitation;
   bool record = false;
   const Memory* memory = nullptr;  // For all episodes. Null or empty for none.
+  // If above 0, each episode runs PerturbedGains of this radius about `gains`.
+  double perturbation = 0;
 
   // With a view of `policy`.
   static RolloutRequest Of(const Policy& policy, const StartRequest& start,
@@ -63,6 +65,7 @@ struct RolloutRequest {
   size_t GainCount(const Description& plant) const {
     return plant.actions.size() * (plant.states.size() + basis.size());
   }
+  // Whether `gains` is one set, perturbed or not.
   bool SharesGains(const Description& plant) const {
     return gains.size() == GainCount(plant);
   }

@@ -8,6 +8,8 @@ namespace nlq {
 namespace {
 
 constexpr size_t kMaxValues = kMaxArrayBytes / sizeof(double);
+// Gains that are drawn take no room in a message, but both ends hold them.
+constexpr size_t kMaxDrawnValues = 4 * kMaxValues;
 // Room for an episode's seed, or for its cost, ending and steps.
 constexpr size_t kOverhead = 2;
 
@@ -43,7 +45,8 @@ RolloutShape RolloutShape::Of(const RolloutRequest& request,
                           shared + request.excitation.size()) /
                          request.start.seeds.size(),
           .values_shared = shared + MemoryValues(request),
-          .record = request.record};
+          .record = request.record,
+.values_drawn = request.perturbation > 0 ? shared : 0};
 }
 
 int MaxRolloutEpisodes(const Description& plant, const RolloutShape& shape) {
@@ -51,8 +54,11 @@ int MaxRolloutEpisodes(const Description& plant, const RolloutShape& shape) {
   const size_t steps = shape.horizon;
   const size_t returned =
       shape.record ? (steps + 1) * plant.n() + steps * (plant.p() + 1) : 0;
-  return std::min(Fitting(kMaxValues - shape.values_shared, shape.values_sent),
-                  Fitting(kMaxValues, returned));
+  const size_t sent =
+      shape.values_sent + (plant.has_perturbation ? 0 : shape.values_drawn);
+  return std::min({Fitting(kMaxValues - shape.values_shared, sent),
+                   Fitting(kMaxValues, returned),
+                   Fitting(kMaxDrawnValues, shape.values_drawn)});
 }
 
 }  // namespace nlq

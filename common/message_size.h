@@ -17,6 +17,7 @@ struct RolloutShape {
   size_t values_sent = 0;    // For each episode: start, gains and excitation.
   size_t values_shared = 0;  // For all episodes: gains and memory.
   bool record = false;
+  size_t values_drawn = 0;  // For each episode: perturbed gains.
 
   static RolloutShape Of(const RolloutRequest& request,
                          const Description& plant);

@@ -24,6 +24,7 @@ SimulatedPlant::SimulatedPlant(PlantSpec spec,
       slots_(description().max_episodes) {
   rules_.published.has_rollout = true;
   rules_.published.has_memory = true;
+  rules_.published.has_perturbation = true;
 }
 
 size_t SimulatedPlant::HiddenValues(bool in_rollout) const {

@@ -1,14 +1,16 @@
 #include <absl/strings/str_format.h>
 
-#include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <iostream>
 #include <nlohmann/json.hpp>
+#include <numeric>
 
 #include "client/cli/command.h"
 #include "client/cli/policy_flags.h"
 #include "client/episode_runner.h"
 #include "client/learn/comparison.h"
+#include "common/perturbation.h"
 #include "common/random.h"
 
 namespace nlq {
@@ -20,50 +22,41 @@ struct BenchArguments {
   PolicyFlags trial;
   int64_t episodes = 4096;
   double seconds = 2;
+  bool send_gains = false;
   bool json = false;
 };
 
-// Gains within 1% of a policy's. Each episode reads its own window of one table
-// of random factors, so that the plant is timed and not the random numbers.
-class Perturbations {
- public:
-  explicit Perturbations(const PolicyOnPlant& trial)
-      : gains_(trial.policy.gains), factors_(gains_.size() + kWindows) {
-    FillUniform(trial.seed, factors_);
-    for (double& factor : factors_) factor = 1 + 0.01 * factor;
-  }
-
-  void Fill(uint64_t first_seed, Chunk& chunk) const {
-    auto out = chunk.gains.begin();
-    uint64_t next_seed = first_seed + chunk.first;
-    for (uint64_t& seed : chunk.seeds) {
-      seed = next_seed++;
-      out = std::transform(gains_.begin(), gains_.end(),
-                           factors_.data() + seed % kWindows, out,
-                           std::multiplies());
-    }
-  }
-
- private:
-  static constexpr size_t kWindows = 1 << 20;
-
-  const std::vector<double>& gains_;
-  std::vector<double> factors_;
-};
+// Each episode has gains of its own, so near the policy's that it ends as the
+// policy's would.
+double Radius(std::span<const double> gains) {
+  return 1e-6 * std::sqrt(std::inner_product(gains.begin(), gains.end(),
+                                             gains.begin(), 1e-12));
+}
 
 absl::Status Bench(const BenchArguments& arguments) {
   NLQ_ASSIGN_OR_RETURN(const PolicyOnPlant trial, arguments.trial.Open());
   EpisodeRunner runner(*trial.plant);
-  const Perturbations perturbations(trial);
+  const std::vector<double>& gains = trial.policy.gains;
+  const double radius = Radius(gains);
+  PerturbedBatch batch{arguments.episodes, trial.horizon, trial.policy.basis,
+                       &trial.policy.memory};
+  if (!arguments.send_gains) {
+    batch.centre = gains;
+    batch.radius = radius;
+  }
   const uint64_t first_seed = DeriveSeed(trial.seed, 0);
   int64_t episodes = 0;
   int64_t ended_early = 0;
   double seconds = 0;
   for (const auto start = Clock::now(); seconds < arguments.seconds;) {
     NLQ_RETURN_IF_ERROR(runner.Stream(
-        {arguments.episodes, trial.horizon, trial.policy.basis,
-         &trial.policy.memory},
-        [&](Chunk& chunk) { perturbations.Fill(first_seed + episodes, chunk); },
+        batch,
+        [&](Chunk& chunk) {
+          std::iota(chunk.seeds.begin(), chunk.seeds.end(),
+                    first_seed + episodes + chunk.first);
+          if (!arguments.send_gains) return;
+          WritePerturbedGains(chunk.seeds, gains, radius, chunk.gains);
+        },
         [&](const Chunk&, const RolloutResult& result) {
           ended_early += CountEndedEarly(result);
         }));
@@ -95,6 +88,8 @@ const Command kBench(
                 {.positive = true});
       flags.Add("--seconds", &arguments->seconds,
                 "How long to keep starting batches", {.positive = true});
+      flags.Add("--send-gains", &arguments->send_gains,
+                "Draw each episode's gains here and send them");
       flags.Add("--json", &arguments->json, "Print JSON");
       flags.SetExample(
           "nlq bench 127.0.0.1:50051 runs/first/policy.json --via step");

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "client/math/matrix.h"
+#include "common/perturbation.h"
 #include "common/random.h"
 
 namespace nlq {
@@ -28,27 +29,32 @@ class Perturber {
   void Fill(Chunk& chunk) const {
     const Index size = gains_.size();
     const int per_direction = EpisodesPerDirection(request_.estimator);
-    Matrix direction(size / p_, p_);
     for (size_t e = 0; e < chunk.seeds.size(); ++e) {
-      const int64_t episode = chunk.first + static_cast<int64_t>(e);
-      const bool mirrored = episode % per_direction == 1;
-      chunk.seeds[e] = DeriveSeed(request_.seed, episode / per_direction);
-      if (!mirrored || e == 0) Draw(episode / per_direction, direction);
-      Eigen::Map<Vector>(&chunk.gains[e * size], size) =
-          gains_ + (mirrored ? -1.0 : 1.0) * Flat(direction.data(), size);
+      chunk.seeds[e] = DeriveSeed(request_.seed, (chunk.first + e) / per_direction);
+    }
+    WritePerturbedGains(chunk.seeds, std::vector<double>(size), request_.radius,
+                        chunk.gains);
+    Matrix direction;
+    for (size_t e = 0; e < chunk.seeds.size(); ++e) {
+      const bool mirrored = (chunk.first + e) % per_direction == 1;
+      Eigen::Map<Vector> gains(&chunk.gains[e * size], size);
+      if (left_.size() > 0) {
+        // Each is made alone, so that its rounding doesn't depend on the chunk.
+        if (!mirrored || e == 0) {
+          direction = Product(Product(right_, gains.reshaped(size / p_, p_)), left_);
+        }
+        gains = Flat(direction.data(), size);
+      }
+      gains = gains_ + (mirrored ? -1.0 : 1.0) * gains;
     }
   }
 
- private:
-  // Each is made alone, so that its rounding doesn't depend on the chunk.
-  void Draw(int64_t index, Matrix& direction) const {
-    FillNormal(DeriveSeed(request_.seed, index, 1),
-               {direction.data(), static_cast<size_t>(direction.size())});
-    direction *= request_.radius / direction.norm();
-    if (left_.size() > 0)
-      direction = Product(Product(right_, direction), left_);
+  // Whether the plant can draw the same gains from the seeds.
+  bool IsPlain() const {
+    return request_.estimator == Estimator::kOnePoint && left_.size() == 0;
   }
 
+ private:
   const GradientRequest& request_;
   Flat gains_;
   int p_;
@@ -145,12 +151,16 @@ absl::StatusOr<GradientEstimate> EstimateGradient(
     const GradientRequest& request) {
   const Perturber perturber(policy, request, runner.description().p());
   GradientSum sum(policy, request);
-  const PerturbedBatch batch{
+  PerturbedBatch batch{
       .episodes =
           int64_t{request.directions} * EpisodesPerDirection(request.estimator),
       .horizon = request.tariff.horizon,
       .basis = policy.basis,
       .memory = &policy.memory};
+  if (perturber.IsPlain()) {
+    batch.centre = policy.gains;
+    batch.radius = request.radius;
+  }
   NLQ_RETURN_IF_ERROR(
       request.tariff.has_goal
           ? StreamToGoal(runner, batch, perturber, sum)

@@ -1,5 +1,5 @@
 // Sines and cosines of a row. Most plants spend much of their time here, and a
-// series on several vectors at once takes half as long as calls to SLEEF.
+// series on several vectors at once takes a third less than calls to SLEEF.
 #if defined(NLQ_SINES_INL_H_) == defined(HWY_TARGET_TOGGLE)
 #ifdef NLQ_SINES_INL_H_
 #undef NLQ_SINES_INL_H_
@@ -7,6 +7,7 @@
 #define NLQ_SINES_INL_H_
 #endif
 
+#include <algorithm>
 #include <array>
 
 #include "common/compute/functions-inl.h"
@@ -20,7 +21,7 @@ using Words = hn::Vec<WordTag>;
 inline constexpr WordTag kWordTag;
 
 // Vectors that are worked on in turn, so that none waits for its last result.
-inline constexpr int kGroup = 4;
+inline constexpr int kGroup = std::min(kLanes / kWidth, 8);
 // Larger angles need more digits of pi. So do all, without a fused multiply-add.
 inline constexpr double kLargestSeriesAngle = HWY_NATIVE_FMA ? 1e9 : -1;
 

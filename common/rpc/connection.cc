@@ -5,6 +5,7 @@
 #include <atomic>
 
 #include "common/message_size.h"
+#include "common/perturbation.h"
 #include "common/rpc/call.h"
 #include "common/rpc/channel.h"
 #include "common/rpc/endings.h"
@@ -206,6 +207,15 @@ class GrpcConnection final : public Connection {
 
   absl::StatusOr<RolloutResult> Rollout(const RolloutRequest& request,
                                         const Cancelled& cancelled) override {
+    if (request.perturbation > 0 && !description_.has_perturbation) {
+      std::vector<double> gains(request.gains.size() * request.start.episodes());
+      WritePerturbedGains(request.start.seeds, request.gains,
+                          request.perturbation, gains);
+      RolloutRequest spelled_out = request;
+      spelled_out.gains = gains;
+      spelled_out.perturbation = 0;
+      return Rollout(spelled_out, cancelled);
+    }
     // Step gives the same results, and needs no message to hold an episode.
     const bool as_one_call =
         use_rollout_ && description_.has_rollout &&

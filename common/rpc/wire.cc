@@ -105,6 +105,7 @@ void ToWire(const Description& plant, v1::DescribeResponse& message) {
   message.set_accepts_starts(plant.accepts_starts);
   message.set_has_rollout(plant.has_rollout);
   message.set_has_memory(plant.has_memory);
+  message.set_has_perturbation(plant.has_perturbation);
   Copy(plant.angles, message.mutable_angles());
 }
 
@@ -131,7 +132,8 @@ absl::StatusOr<Description> FromWire(const v1::DescribeResponse& message) {
                     .accepts_starts = message.accepts_starts(),
                     .has_rollout = message.has_rollout(),
                     .has_memory = message.has_memory(),
-                    .angles = ToVector(message.angles())};
+                    .angles = ToVector(message.angles()),
+.has_perturbation = message.has_perturbation()};
   NLQ_RETURN_IF_ERROR(Complete(plant));
   return plant;
 }
@@ -160,6 +162,7 @@ void ToWire(const RolloutRequest& request, v1::RolloutRequest& message) {
   Copy(request.gains, message.mutable_gains());
   Copy(request.excitation, message.mutable_excitation());
   message.set_record(request.record);
+  message.set_perturbation(request.perturbation);
   if (request.HasMemory()) ToWire(*request.memory, *message.mutable_memory());
 }
 
@@ -169,7 +172,7 @@ RolloutRequest FromWire(const v1::RolloutRequest& message, Policy& structure) {
   structure.memory = {ToVector(memory.names()), ToVector(memory.terms()),
                       ToVector(memory.update()), ToVector(memory.start())};
   return {FromWire(message.start()),  structure.basis,  View(message.gains()),
-          View(message.excitation()), message.record(), &structure.memory};
+          View(message.excitation()), message.record(), &structure.memory, message.perturbation()};
 }
 
 void ToWire(const Tiles& tiles, RepeatedField<double>& field) {

@@ -53,7 +53,9 @@ size_t Footprint(const Plant& served, const RolloutRequest& request) {
       kCopies * shape.values_shared +
       request.start.episodes() * (shape.values_sent + kCopies * returned);
   const size_t lanes = Lanes(plant, request.start);
-  if (!request.SharesGains(plant)) values += lanes * request.GainCount(plant);
+  if (!request.SharesGains(plant) || request.perturbation > 0) {
+    values += lanes * request.GainCount(plant);
+  }
   size_t text = TextBytes(request.basis);
   if (request.HasMemory()) {
     // Each lane holds this step's memory and the next one's.
