@@ -12,7 +12,7 @@ namespace {
 // As Tape::Work: what a step of a tile spends outside tapes, on limits and
 // copies, and how much work makes a batch's set-up negligible.
 constexpr size_t kRulesWork = 32;
-constexpr size_t kWorthABatch = 4000;
+constexpr size_t kWorthABatch = 8000;
 constexpr int kMostTilesInCache = 4;
 
 }  // namespace

@@ -21,8 +21,6 @@ HWY_BEFORE_NAMESPACE();
 namespace nlq::HWY_NAMESPACE {
 namespace {
 
-constexpr int kVectorsInRow = kLanes / kWidth;
-
 HWY_INLINE double* Locate(const void* const* banks, Place place) {
   auto* bank = static_cast<char*>(const_cast<void*>(banks[place.bank()]));
   return reinterpret_cast<double*>(bank + place.offset());
@@ -158,7 +156,7 @@ void Execute(const Program& program, const void* const* banks) {
                step.code != kProduct) {
       Interpret(step, banks);
     } else if (product->bank) {
-      Multiply<kWidth == 8 ? 4 : 2, true>(*product++, banks);
+      Multiply<kWidth == 8 ? 4 : 1, true>(*product++, banks);
     } else {
       Multiply<6, false>(*product++, banks);
     }
@@ -167,24 +165,22 @@ void Execute(const Program& program, const void* const* banks) {
 
 uint32_t LanesOutside(const Row* rows, std::span<const double> min,
                       std::span<const double> max) {
-  constexpr int kSpan = std::min(kVectorsInRow, 8);
+  const auto inside = [&](size_t row, int lane) HWY_ATTR {
+    const Vector value = hn::Load(kTag, rows[row].lane + lane);
+    return hn::And(hn::Ge(value, hn::Set(kTag, min[row])),
+                   hn::Le(value, hn::Set(kTag, max[row])));
+  };
   uint32_t outside = 0;
-  for (int lane = 0; lane < kLanes; lane += kSpan * kWidth) {
-    hn::Mask<Tag> inside[kSpan];
-    for (auto& mask : inside) mask = hn::FirstN(kTag, kWidth);
-    for (size_t row = 0; row < min.size(); ++row) {
-      const Vector low = hn::Set(kTag, min[row]);
-      const Vector high = hn::Set(kTag, max[row]);
-      for (int k = 0; k < kSpan; ++k) {
-        const Vector value = hn::Load(kTag, rows[row].lane + lane + k * kWidth);
-        inside[k] = hn::And(inside[k],
-                            hn::And(hn::Ge(value, low), hn::Le(value, high)));
-      }
+  for (size_t row = 0; row < min.size(); ++row) {
+    auto all = inside(row, 0);
+    for (int lane = kWidth; lane < kLanes; lane += kWidth) {
+      all = hn::And(all, inside(row, lane));
     }
-    for (int k = 0; k < kSpan; ++k) {
+    if (HWY_LIKELY(hn::AllTrue(kTag, all))) continue;
+    for (int lane = 0; lane < kLanes; lane += kWidth) {
       uint8_t bits[8];
-      hn::StoreMaskBits(kTag, hn::Not(inside[k]), bits);
-      outside |= static_cast<uint32_t>(bits[0]) << (lane + k * kWidth);
+      hn::StoreMaskBits(kTag, hn::Not(inside(row, lane)), bits);
+      outside |= static_cast<uint32_t>(bits[0]) << lane;
     }
   }
   return outside;

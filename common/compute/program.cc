@@ -6,6 +6,10 @@
 namespace nlq {
 namespace {
 
+// A product this small is quicker among the other arithmetic than in a kernel.
+constexpr int kMostUnrolledRows = 12;
+constexpr size_t kMostUnrolledEntries = 128;
+
 // An instruction whose rows have no places yet.
 struct Operation {
   uint8_t code;
@@ -118,6 +122,7 @@ class Assembler {
       Release(operation);
     }
     for (const auto& [node, place] : copies) EmitCopy(PlaceOf(node), place);
+    program_.work += operations.size() + copies.size();
     return std::move(program_);
   }
 
@@ -129,6 +134,11 @@ class Assembler {
     return place;
   }
 
+  Place NewConstant(double value) {
+    program_.constants.emplace_back(value);
+    return {kConstantBank, program_.constants.size() - 1};
+  }
+
   Place NewPlace(Node node) {
     const Graph::Definition& definition = graph_[node];
     if (definition.op == Op::kInput) {
@@ -136,8 +146,7 @@ class Assembler {
               static_cast<size_t>(definition.b)};
     }
     if (definition.op != Op::kConstant) return NewScratch();
-    program_.constants.emplace_back(definition.constant);
-    return {kConstantBank, program_.constants.size() - 1};
+    return NewConstant(definition.constant);
   }
 
   Place PlaceOf(Node node) {
@@ -168,9 +177,35 @@ class Assembler {
     program_.instructions.push_back({.code = kCopy, .out = to, .in = {from}});
   }
 
+  // The same sums in the same order as the kernel's, as multiply-adds.
+  void Unroll(const Graph::Product& product, const Operation& operation) {
+    const size_t columns = product.operand.size();
+    for (size_t column = 0; column < columns; ++column) {
+      for (int row = 0; row < product.rows; ++row) {
+        const size_t entry = row * columns + column;
+        const Place sum = PlaceOf(operation.results[row]);
+        program_.instructions.push_back(
+            {.code = kMulAdd,
+             .last_reads = static_cast<uint16_t>(column > 0 ? 0b100 : 0),
+             .out = sum,
+             .in = {PlaceOf(product.operand[column]),
+                    product.bank ? Place(kFirstInputBank + *product.bank, entry)
+                                 : NewConstant(product.matrix[entry]),
+                    column > 0 ? sum : Place(kConstantBank, kZero)}});
+      }
+    }
+  }
+
   void EmitProduct(const Operation& operation) {
     const Graph::Product& product =
         graph_.product(graph_[operation.results[0]].a);
+    program_.work += product.rows * product.operand.size() / 4;
+    if (product.rows <= kMostUnrolledRows &&
+        product.rows * product.operand.size() <= kMostUnrolledEntries &&
+        !product.operand.empty()) {
+      Unroll(product, operation);
+      return;
+    }
     ProductInstruction instruction{.matrix = product.matrix,
                                    .bank = product.bank};
     std::vector<Place> borrowed;

@@ -55,7 +55,7 @@ constexpr uint8_t CodeOf(Op op) { return static_cast<uint8_t>(op); }
 
 struct Instruction {
   uint16_t code;
-  // Bit k is set if in[k] is a scratch row that is dead after this.
+  // Bit k is set if nothing reads the value of in[k] after this.
   uint16_t last_reads = 0;
   Place out;
   Place in[3];  // Those that it doesn't use are the first constant.
@@ -79,6 +79,7 @@ struct Program {
   std::vector<ProductInstruction> products;
   std::vector<Constant> constants = {Constant(0.0), Constant(-0.0)};
   size_t scratch_rows = 0;
+  size_t work = 0;  // See Tape::Work.
   // For its arithmetic. Where this is null, all of it is interpreted.
   std::shared_ptr<const MachineCode> machine_code;
 };

@@ -151,8 +151,12 @@ class RoutineWriter {
     return false;
   }
 
+  // Of an operand's present value.
   size_t NextRead(Place place) const {
-    if (DiesNow(place)) return kNever;
+    return DiesNow(place) ? kNever : NextMention(place);
+  }
+
+  size_t NextMention(Place place) const {
     for (size_t i = now_ + 1; i < instructions_.size(); ++i) {
       if (std::ranges::count(instructions_[i].in, place) > 0) return i;
     }
@@ -207,7 +211,7 @@ class RoutineWriter {
       slot.next_read = NextRead(*slot.place);
       if (DiesNow(*slot.place)) slot = {};
     }
-    slots_[result] = {step.out, true, NextRead(step.out)};
+    slots_[result] = {step.out, true, NextMention(step.out)};
   }
 
   // Each of these returns the slot that it leaves the result in.

@@ -73,9 +73,19 @@ HWY_INLINE Vector FlipBy(Words count, Vector x) {
   return hn::Xor(x, kBit == 0 ? sign : hn::And(sign, hn::SignBit(kTag)));
 }
 
+HWY_INLINE bool AnyAbove(const double* angles, double size) {
+  auto above = hn::FirstN(kTag, 0);
+  for (int lane = 0; lane < kLanes; lane += kWidth) {
+    above = hn::Or(above, hn::Gt(hn::Abs(hn::Load(kTag, angles + lane)),
+                                 hn::Set(kTag, size)));
+  }
+  return !hn::AllFalse(kTag, above);
+}
+
 // Gives SLEEF the lanes that the series can't take, and no others.
-HWY_NOINLINE inline void MendLargeAngles(const double* angles, double* sines,
+HWY_INLINE void MendLargeAngles(const double* angles, double* sines,
                                          double* cosines) {
+  if (HWY_LIKELY(!AnyAbove(angles, kLargestSeriesAngle))) return;
   for (int lane = 0; lane < kLanes; lane += kWidth) {
     const Vector x = hn::Load(kTag, angles + lane);
     const auto large = hn::Gt(hn::Abs(x), hn::Set(kTag, kLargestSeriesAngle));
@@ -85,49 +95,43 @@ HWY_NOINLINE inline void MendLargeAngles(const double* angles, double* sines,
   }
 }
 
-HWY_INLINE bool HasLargeAngles(const double* angles) {
-  auto large = hn::FirstN(kTag, 0);
-  for (int lane = 0; lane < kLanes; lane += kWidth) {
-    large = hn::Or(large, hn::Gt(hn::Abs(hn::Load(kTag, angles + lane)),
-                                 hn::Set(kTag, kLargestSeriesAngle)));
-  }
-  return !hn::AllFalse(kTag, large);
-}
-
-// In these two, no row may overlap another.
-HWY_NOINLINE inline void Sines(const double* angles, double* sines) {
+template <bool kReduce>
+HWY_INLINE void SineSeries(const double* angles, double* sines) {
   static constexpr auto kSine = TaylorSeries<10>(3);  // Enough up to pi / 2.
   const Vector one = hn::Set(kTag, 1.0);
   for (int lane = 0; lane < kLanes; lane += kGroup * kWidth) {
     Vector x[kGroup], square[kGroup], sum[kGroup];
     for (int i = 0; i < kGroup; ++i) {
-      Words count;
-      x[i] = Reduce(hn::Load(kTag, angles + lane + i * kWidth), 1, count);
+      x[i] = hn::Load(kTag, angles + lane + i * kWidth);
+      if constexpr (kReduce) {
+        Words count;
+        x[i] = Reduce(x[i], 1, count);
+        x[i] = FlipBy<0>(count, x[i]);
+      }
       square[i] = hn::Mul(x[i], x[i]);
-      x[i] = FlipBy<0>(count, x[i]);
     }
     Horner(kSine, square, sum);
     for (int i = 0; i < kGroup; ++i) {
-      const Vector sine = hn::MulAdd(hn::Mul(x[i], square[i]), sum[i], x[i]);
+      Vector sine = hn::MulAdd(hn::Mul(x[i], square[i]), sum[i], x[i]);
       // Rounding may pass 1. In this order, x86 keeps a NaN.
-      hn::Store(hn::Max(hn::Neg(one), hn::Min(one, sine)), kTag,
-                sines + lane + i * kWidth);
+      if constexpr (kReduce) sine = hn::Max(hn::Neg(one), hn::Min(one, sine));
+      hn::Store(sine, kTag, sines + lane + i * kWidth);
     }
   }
-  if (HasLargeAngles(angles)) MendLargeAngles(angles, sines, nullptr);
 }
 
-HWY_NOINLINE inline void SinesAndCosines(const double* angles, double* sines,
-                                         double* cosines) {
+template <bool kReduce>
+HWY_INLINE void SineAndCosineSeries(const double* angles, double* sines,
+                                    double* cosines) {
   static constexpr auto kSine = TaylorSeries<7>(3);  // Enough up to pi / 4.
   static constexpr auto kCosine = TaylorSeries<8>(2);
   const Words one = hn::Set(kWordTag, 1);
   for (int lane = 0; lane < kLanes; lane += kGroup * kWidth) {
     Vector x[kGroup], square[kGroup], odd[kGroup], even[kGroup];
-    Words quadrant[kGroup];
+    [[maybe_unused]] Words quadrant[kGroup];
     for (int i = 0; i < kGroup; ++i) {
-      x[i] = Reduce(hn::Load(kTag, angles + lane + i * kWidth), 0.5,
-                    quadrant[i]);
+      x[i] = hn::Load(kTag, angles + lane + i * kWidth);
+      if constexpr (kReduce) x[i] = Reduce(x[i], 0.5, quadrant[i]);
       square[i] = hn::Mul(x[i], x[i]);
     }
     Horner(kSine, square, odd);
@@ -137,15 +141,37 @@ HWY_NOINLINE inline void SinesAndCosines(const double* angles, double* sines,
     Horner(kCosine, square, even);
     for (int i = 0; i < kGroup; ++i) {
       even[i] = hn::MulAdd(square[i], even[i], hn::Set(kTag, 1.0));
-      const auto swap = hn::RebindMask(kTag, hn::TestBit(quadrant[i], one));
-      hn::Store(FlipBy<1>(quadrant[i], hn::IfThenElse(swap, even[i], odd[i])),
-                kTag, sines + lane + i * kWidth);
-      hn::Store(FlipBy<1>(hn::Add(quadrant[i], one),
-                          hn::IfThenElse(swap, odd[i], even[i])),
-                kTag, cosines + lane + i * kWidth);
+      Vector sine = odd[i];
+      Vector cosine = even[i];
+      if constexpr (kReduce) {
+        const auto swap = hn::RebindMask(kTag, hn::TestBit(quadrant[i], one));
+        sine = FlipBy<1>(quadrant[i], hn::IfThenElse(swap, even[i], odd[i]));
+        cosine = FlipBy<1>(hn::Add(quadrant[i], one),
+                           hn::IfThenElse(swap, odd[i], even[i]));
+      }
+      hn::Store(sine, kTag, sines + lane + i * kWidth);
+      hn::Store(cosine, kTag, cosines + lane + i * kWidth);
     }
   }
-  if (HasLargeAngles(angles)) MendLargeAngles(angles, sines, cosines);
+}
+
+// In these two, no row may overlap another. Reducing a small angle leaves it as
+// it is, so a row of them may skip that with no change to any lane.
+HWY_NOINLINE inline void Sines(const double* angles, double* sines) {
+  if (!AnyAbove(angles, std::min(1.57, kLargestSeriesAngle))) {
+    return SineSeries<false>(angles, sines);
+  }
+  SineSeries<true>(angles, sines);
+  MendLargeAngles(angles, sines, nullptr);
+}
+
+HWY_NOINLINE inline void SinesAndCosines(const double* angles, double* sines,
+                                         double* cosines) {
+  if (!AnyAbove(angles, std::min(0.785, kLargestSeriesAngle))) {
+    return SineAndCosineSeries<false>(angles, sines, cosines);
+  }
+  SineAndCosineSeries<true>(angles, sines, cosines);
+  MendLargeAngles(angles, sines, cosines);
 }
 
 }  // namespace nlq::HWY_NAMESPACE

@@ -33,12 +33,6 @@ void Tape::Run(std::initializer_list<const Row*> inputs,
   Execute(*program_, banks);
 }
 
-size_t Tape::Work() const {
-  size_t work = program_->instructions.size();
-  for (const ProductInstruction& product : program_->products) {
-    work += product.out.size() * product.operand.size() / 4;
-  }
-  return work;
-}
+size_t Tape::Work() const { return program_->work; }
 
 }  // namespace nlq

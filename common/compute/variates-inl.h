@@ -107,7 +107,7 @@ HWY_INLINE void ToNormals(const WordRow (&bits)[2], Row& first, Row& second) {
         hn::Mul(ToSigned(bits[1].lane + i), hn::Set(kTag, std::numbers::pi)),
         kTag, angles.lane + i);
   }
-  SinesAndCosines(angles.lane, second.lane, first.lane);
+  SineAndCosineSeries<true>(angles.lane, second.lane, first.lane);
   for (int i = 0; i < kLanes; i += kWidth) {
     const Vector radius = hn::Sqrt(hn::Mul(
         hn::Set(kTag, -2.0), Logarithm(ToUnitInterval(bits[0].lane + i))));
