@@ -108,8 +108,8 @@ absl::Status EpisodeRunner::Stream(
   const RolloutRequest shared{.start = {.horizon = batch.horizon},
                               .basis = batch.basis,
                               .gains = batch.centre,
-.memory = batch.memory,
-.perturbation = batch.radius};
+                              .memory = batch.memory,
+                              .perturbation = batch.radius};
   const size_t gain_count = shared.GainCount(description());
   const bool drawn = batch.radius > 0;
   const Split split =

@@ -21,8 +21,8 @@ struct PerturbedBatch {
   int horizon = 0;
   std::span<const std::string> basis;
   const Memory* memory = nullptr;  // For all episodes. Null or empty for none.
-  // With a radius, the episodes run PerturbedGains about `centre`, and a chunk's
-  // own gains are never read.
+  // With a radius, the episodes run PerturbedGains about `centre`, and a
+  // chunk's own gains are never read.
   std::span<const double> centre;
   double radius = 0;
 };

@@ -46,7 +46,7 @@ RolloutShape RolloutShape::Of(const RolloutRequest& request,
                          request.start.seeds.size(),
           .values_shared = shared + MemoryValues(request),
           .record = request.record,
-.values_drawn = request.perturbation > 0 ? shared : 0};
+          .values_drawn = request.perturbation > 0 ? shared : 0};
 }
 
 int MaxRolloutEpisodes(const Description& plant, const RolloutShape& shape) {

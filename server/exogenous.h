@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <tuple>
 #include <vector>
 
 #include "common/compute/kernels.h"
@@ -20,6 +21,15 @@ struct SignalRecord {
 // Formula scales them. Each Add returns its row.
 class Exogenous {
  public:
+  struct Random {
+    int row;
+    double renewal;  // The probability, or the correlation.
+  };
+  struct Recorded {
+    int row;
+    SignalRecord recording;
+  };
+
   // Uniform, and drawn again with this probability at each step.
   int AddSteps(double probability);
   // Normal and stationary, with this correlation from one step to the next.
@@ -35,16 +45,15 @@ class Exogenous {
   // Brings one tile to step `time`, from the step before unless that is 0.
   void Advance(const LaneKeys& keys, int time, Row* rows) const;
 
- private:
-  struct Random {
-    int row;
-    double renewal;  // The probability, or the correlation.
-  };
-  struct Recorded {
-    int row;
-    SignalRecord recording;
-  };
+  // For making a copy in another process.
+  static auto Members(auto& self) {
+    auto& [rows, steps, drifts, changing_steps, changing_drifts, recorded,
+           clock, dt] = self;
+    return std::tie(rows, steps, drifts, changing_steps, changing_drifts,
+                    recorded, clock, dt);
+  }
 
+ private:
   void AdvanceSteps(const LaneKeys& keys, int time, Row* rows) const;
   void AdvanceDrifts(const LaneKeys& keys, int time, Row* rows) const;
 

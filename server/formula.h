@@ -36,6 +36,8 @@ class Formula {
   Formula(std::shared_ptr<const Graph> graph, Nodes results)
       : graph_(std::move(graph)), results_(std::move(results)) {}
 
+  const Graph& graph() const { return *graph_; }
+  const Nodes& results() const { return results_; }
   int size() const { return static_cast<int>(results_.size()); }
   // `at` needs only the fields that the formula reads.
   Nodes AddTo(Graph& graph, const Instant& at) const;

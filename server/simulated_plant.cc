@@ -4,6 +4,7 @@
 
 #include "common/closed_loop.h"
 #include "common/compute/flush_denormals.h"
+#include "common/message_size.h"
 #include "common/parallel.h"
 
 namespace nlq {
@@ -47,7 +48,45 @@ absl::StatusOr<std::unique_ptr<Batch>> SimulatedPlant::Start(
 
 absl::StatusOr<RolloutResult> SimulatedPlant::Rollout(
     const RolloutRequest& request, const Cancelled& cancelled) {
-  if (!RollsOutByTile()) return Plant::Rollout(request, cancelled);
+  if (RollsOutByTile()) return RollOutByTile(request, cancelled);
+  const Description& plant = description();
+  if (!simulator_->RollsOut() || !plant.replayable) {
+    return Plant::Rollout(request, cancelled);
+  }
+  const int episodes = request.start.episodes();
+  const int most =
+      std::min(plant.max_episodes > 0 ? plant.max_episodes : episodes,
+               MaxStepEpisodes(plant));
+  RolloutResult whole;
+  for (int first = 0; first < episodes; first += most) {
+    NLQ_ASSIGN_OR_RETURN(
+        const RolloutResult result,
+        RollOutInSimulator(
+            request.Slice(plant, first, std::min(most, episodes - first)),
+            cancelled));
+    whole.Append(result);
+  }
+  return whole;
+}
+
+absl::StatusOr<RolloutResult> SimulatedPlant::RollOutInSimulator(
+    const RolloutRequest& batch, const Cancelled& cancelled) {
+  NLQ_ASSIGN_OR_RETURN(EpisodeSlots::Lease lease,
+                       slots_.Acquire(batch.start.episodes(), cancelled));
+  NLQ_ASSIGN_OR_RETURN(
+      std::optional<RolloutResult> result,
+      simulator_->Rollout(rules_.spec, description(), batch, cancelled));
+  lease.reset();
+  // A crash takes the results with it. A replay from here keeps all the steps
+  // before it, and finds the cause of any refusal.
+  if (!result) return Plant::Rollout(batch, cancelled);
+  served_.steps += result->PlantSteps();
+  served_.episodes += result->episodes();
+  return *std::move(result);
+}
+
+absl::StatusOr<RolloutResult> SimulatedPlant::RollOutByTile(
+    const RolloutRequest& request, const Cancelled& cancelled) {
   // A small batch runs its episodes to their end while they are in cache.
   NLQ_ASSIGN_OR_RETURN(const auto loop, ClosedLoop::Create(*this, request));
   const int episodes = request.start.episodes();

@@ -30,6 +30,10 @@ class SimulatedPlant final : public Plant {
   bool RollsOutByTile() const {
     return simulator_->TileWork() && description().max_episodes == 0;
   }
+  absl::StatusOr<RolloutResult> RollOutByTile(const RolloutRequest& request,
+                                              const Cancelled& cancelled);
+  absl::StatusOr<RolloutResult> RollOutInSimulator(const RolloutRequest& batch,
+                                                   const Cancelled& cancelled);
 
   EpisodeRules rules_;
   std::unique_ptr<Simulator> simulator_;

@@ -12,6 +12,8 @@
 
 namespace nlq {
 
+struct PlantSpec;
+
 // What a simulation reports, at its start and after each step.
 struct Outcome {
   struct End {
@@ -64,6 +66,15 @@ class Simulator {
   // takes, as Tape::Work. Its rollouts run a tile at a time, on all cores. Any
   // other simulator gets one large batch, to spread as it likes.
   virtual std::optional<size_t> TileWork() const { return std::nullopt; }
+
+  // For a simulator in other processes, which can close the loop there.
+  virtual bool RollsOut() const { return false; }
+  // Gives nothing if that fails. Every call has the same plant.
+  virtual absl::StatusOr<std::optional<RolloutResult>> Rollout(
+      const PlantSpec& /*spec*/, const Description& /*published*/,
+      const RolloutRequest& /*request*/, const Cancelled& /*cancelled*/) {
+    return std::nullopt;
+  }
 };
 
 }  // namespace nlq

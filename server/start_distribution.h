@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "common/compute/kernels.h"
-#include "common/compute/tape.h"
+#include "server/portable_tape.h"
 
 namespace nlq {
 
@@ -20,7 +20,7 @@ struct StartDistribution {
   // For each state: the half-width, the standard deviation or the radius. For
   // given starts, how far they are seen to lie from the setpoint.
   std::vector<double> spread;
-  Tape given;  // From the exogenous rows to the states.
+  PortableTape given;  // From the exogenous rows to the states.
 
   // Fills one tile of physical states.
   void Sample(std::span<const double> setpoint, const LaneKeys& keys,

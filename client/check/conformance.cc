@@ -71,7 +71,7 @@ void CheckEpisodes(const Description& plant, Caller& caller,
   const Subject subject{caller, findings, plant, horizon, *std::move(first)};
   for (const auto check :
        {CheckReplay, CheckNeighbours, CheckSeeds, CheckStarts, CheckRollout,
-        CheckMemory, CheckRefusals, CheckAbandoning}) {
+        CheckMemory, CheckPerturbation, CheckRefusals, CheckAbandoning}) {
     check(subject);
   }
   caller.Run(plant, {episodes[0]}, 0);

@@ -28,5 +28,6 @@ void CheckRefusals(const Subject& subject);
 void CheckRollout(const Subject& subject);
 // Relies on CheckRollout's verdict.
 void CheckMemory(const Subject& subject);
+void CheckPerturbation(const Subject& subject);
 
 }  // namespace nlq

@@ -60,6 +60,9 @@ constexpr RuleText kRules[] = {
     {"memory",
      "set each episode's z from its first state, and update it after each step "
      "with the excited and clipped action, or don't claim has_memory"},
+    {"perturbation",
+     "draw each episode's direction from its seed as docs/protocol.md says, or "
+     "don't claim has_perturbation"},
     {"latency",
      "send each response before reading the next request; if the plant is just "
      "slow, raise --max-latency"},

@@ -25,6 +25,7 @@ enum class Rule : uint8_t {
   kRefusals,
   kRollout,
   kMemory,
+  kPerturbation,
   kLatency,
   kCount,
 };

@@ -7,6 +7,7 @@
 #include "client/check/small_actions.h"
 #include "common/features.h"
 #include "common/message_size.h"
+#include "common/perturbation.h"
 #include "common/random.h"
 #include "common/rpc/wire.h"
 
@@ -32,23 +33,36 @@ absl::StatusOr<std::vector<double>> LargestFeatures(
   return largest;
 }
 
-// `count` sets of gains that ask for small actions on features ten times the
+// The size of each gain that asks for small actions on features ten times the
 // `largest`.
-std::vector<double> SmallGains(const Description& plant,
-                               const std::vector<double>& largest,
-                               size_t count) {
+std::vector<double> SmallGainSizes(const Description& plant,
+                                   const std::vector<double>& largest) {
   constexpr double kMargin = 10;
-  const size_t width = largest.size();
-  std::vector<double> gains(count * plant.p() * width);
-  FillUniform(count, gains);
-  for (size_t i = 0; i < gains.size(); ++i) {
-    const int j = static_cast<int>(i / width % plant.p());
+  std::vector<double> sizes;
+  for (int j = 0; j < plant.p(); ++j) {
     const double room = std::min({SmallAmplitude(plant, j),
                                   plant.trim[j] - plant.action_limit.min[j],
                                   plant.action_limit.max[j] - plant.trim[j]});
-    gains[i] *= std::max(room, 0.0) / (kMargin * width * largest[i % width]);
+    for (const double feature : largest) {
+      sizes.push_back(std::max(room, 0.0) /
+                      (kMargin * largest.size() * feature));
+    }
   }
+  return sizes;
+}
+
+std::vector<double> SmallGains(const std::vector<double>& sizes, size_t count) {
+  std::vector<double> gains(count * sizes.size());
+  FillUniform(count, gains);
+  for (size_t i = 0; i < gains.size(); ++i) gains[i] *= sizes[i % sizes.size()];
   return gains;
+}
+
+// A perturbation moves all gains alike. The plant clips an action whose trim is
+// at its limit, so that one's size of 0 doesn't count.
+double SmallRadius(std::vector<double> sizes) {
+  std::erase(sizes, 0.0);
+  return sizes.empty() ? 0 : std::ranges::min(sizes);
 }
 
 // The actions that a one-episode request calls for along a recording.
@@ -58,12 +72,17 @@ absl::StatusOr<std::vector<double>> PolicyActions(
   NLQ_ASSIGN_OR_RETURN(
       const std::vector<double> psi,
       ReplayFeatures(plant, request.Structure(), states, recorded));
+  std::vector<double> gains(request.gains.begin(), request.gains.end());
+  if (request.perturbation > 0) {
+    WritePerturbedGains(request.start.seeds, request.gains,
+                        request.perturbation, gains);
+  }
   const size_t p = plant.p();
-  const size_t width = request.gains.size() / p;
+  const size_t width = gains.size() / p;
   std::vector<double> actions(psi.size() / width * p);
   for (size_t i = 0; i < actions.size(); ++i) {
     const size_t j = i % p;
-    const auto row = request.gains.subspan(j * width, width);
+    const auto row = std::span(gains).subspan(j * width, width);
     actions[i] = plant.trim[j] - std::inner_product(row.begin(), row.end(),
                                                     &psi[i / p * width], 0.0);
     if (request.excitation.empty()) continue;
@@ -151,6 +170,7 @@ absl::StatusOr<std::vector<double>> CheckRecording(
 struct Probe {
   Policy structure;
   std::vector<double> largest;
+  bool perturbed = false;
 };
 
 absl::StatusOr<Probe> StaticProbe(const Subject& subject) {
@@ -180,10 +200,16 @@ absl::Status CompareRollouts(const Subject& subject, const Probe& probe,
       excitation.push_back(episode.actions[i] - plant.trim[i % plant.p()]);
     }
   }
-  const std::vector<double> gains = SmallGains(plant, probe.largest, count);
+  const std::vector<double> sizes = SmallGainSizes(plant, probe.largest);
+  const std::vector<double> gains = SmallGains(sizes, count);
   RolloutRequest request = RolloutRequest::Of(
       probe.structure, {seeds, subject.horizon}, /*record=*/true);
   request.gains = gains;
+  if (probe.perturbed) {
+    request.gains = request.gains.first(request.GainCount(plant));
+    request.perturbation = SmallRadius(sizes);
+    return CheckRecording(subject, request, replays).status();
+  }
   request.excitation = excitation;
   NLQ_RETURN_IF_ERROR(CheckRecording(subject, request, replays).status());
   if (!replays) return absl::OkStatus();
@@ -245,6 +271,17 @@ void CheckMemory(const Subject& subject) {
                           "a policy with memory will run over Step");
   } else if (!subject.findings.Failed(Rule::kRollout)) {
     Judge(subject, Rule::kMemory, MemoryProbe(subject));
+  }
+}
+
+void CheckPerturbation(const Subject& subject) {
+  if (!subject.plant.has_rollout || !subject.plant.has_perturbation) {
+    subject.findings.Skip(Rule::kPerturbation,
+                          "each episode's gains will be sent");
+  } else if (!subject.findings.Failed(Rule::kRollout)) {
+    absl::StatusOr<Probe> probe = StaticProbe(subject);
+    if (probe.ok()) probe->perturbed = true;
+    Judge(subject, Rule::kPerturbation, probe);
   }
 }
 

@@ -30,7 +30,8 @@ class Perturber {
     const Index size = gains_.size();
     const int per_direction = EpisodesPerDirection(request_.estimator);
     for (size_t e = 0; e < chunk.seeds.size(); ++e) {
-      chunk.seeds[e] = DeriveSeed(request_.seed, (chunk.first + e) / per_direction);
+      chunk.seeds[e] =
+          DeriveSeed(request_.seed, (chunk.first + e) / per_direction);
     }
     WritePerturbedGains(chunk.seeds, std::vector<double>(size), request_.radius,
                         chunk.gains);
@@ -41,7 +42,8 @@ class Perturber {
       if (left_.size() > 0) {
         // Each is made alone, so that its rounding doesn't depend on the chunk.
         if (!mirrored || e == 0) {
-          direction = Product(Product(right_, gains.reshaped(size / p_, p_)), left_);
+          direction =
+              Product(Product(right_, gains.reshaped(size / p_, p_)), left_);
         }
         gains = Flat(direction.data(), size);
       }
@@ -151,12 +153,11 @@ absl::StatusOr<GradientEstimate> EstimateGradient(
     const GradientRequest& request) {
   const Perturber perturber(policy, request, runner.description().p());
   GradientSum sum(policy, request);
-  PerturbedBatch batch{
-      .episodes =
-          int64_t{request.directions} * EpisodesPerDirection(request.estimator),
-      .horizon = request.tariff.horizon,
-      .basis = policy.basis,
-      .memory = &policy.memory};
+  PerturbedBatch batch{.episodes = int64_t{request.directions} *
+                                   EpisodesPerDirection(request.estimator),
+                       .horizon = request.tariff.horizon,
+                       .basis = policy.basis,
+                       .memory = &policy.memory};
   if (perturber.IsPlain()) {
     batch.centre = policy.gains;
     batch.radius = request.radius;

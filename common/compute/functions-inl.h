@@ -7,8 +7,8 @@
 #define NLQ_FUNCTIONS_INL_H_
 #endif
 
-#include <hwy/highway.h>
 #include <hwy/contrib/math/math-inl.h>
+#include <hwy/highway.h>
 
 #include <cmath>
 #include <numbers>

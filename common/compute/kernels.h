@@ -26,8 +26,8 @@ enum class Variate : uint8_t { kNormal, kUniform };  // Uniform on (-1, 1).
 void Draw(Variate variate, const LaneKeys& keys, uint64_t counter,
           std::span<Row> rows);
 
-// Gives each lane a point at `radius` from `centre`, in a uniform direction that
-// depends on its key alone. docs/protocol.md has the recipe.
+// Gives each lane a point at `radius` from `centre`, in a uniform direction
+// that depends on its key alone. docs/protocol.md has the recipe.
 void DrawOnSphere(const LaneKeys& keys, std::span<const double> centre,
                   double radius, Row* rows);
 

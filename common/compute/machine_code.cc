@@ -73,7 +73,8 @@ std::shared_ptr<const MachineCode> MachineCode::Generate(
   for (size_t begin = 0; begin < instructions.size();) {
     const auto rest = instructions.subspan(begin);
     const auto most = rest.first(std::min(rest.size(), kLongestRoutine));
-    const size_t count = std::ranges::find_if_not(most, CanWrite) - most.begin();
+    const size_t count =
+        std::ranges::find_if_not(most, CanWrite) - most.begin();
     if (count > 0) {
       assembler.align(asmjit::AlignMode::kCode, 32);
       offsets.push_back(assembler.offset());

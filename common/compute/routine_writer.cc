@@ -165,7 +165,7 @@ class RoutineWriter {
 
   void Save(int slot) {
     if (!std::exchange(slots_[slot].unsaved, false)) return;
-      out_.vmovapd(Address(*slots_[slot].place), Register(slot));
+    out_.vmovapd(Address(*slots_[slot].place), Register(slot));
   }
 
   // Empties the slot that is read again last, which is Belady's rule. The
@@ -181,7 +181,7 @@ class RoutineWriter {
 
   void Move(Place place, int slot) {
     if (Find(place) == slot) return;
-      out_.emit(Inst::kIdVmovapd, Register(slot), Source(place));
+    out_.emit(Inst::kIdVmovapd, Register(slot), Source(place));
   }
 
   int Load(Place place) {
@@ -242,13 +242,12 @@ class RoutineWriter {
 
   int Unary(Inst::Id id, Place a) {
     const int result = Destination(a);
-      out_.emit(id, Register(result), Source(a));
+    out_.emit(id, Register(result), Source(a));
     return result;
   }
 
   void Emit(Inst::Id id, int result, int left, Place right) {
-      out_.emit(id, Register(result), Register(left),
-                Source(right));
+    out_.emit(id, Register(result), Register(left), Source(right));
   }
 
   int Binary(Inst::Id id, Place a, Place b) {
@@ -265,25 +264,25 @@ class RoutineWriter {
     const bool gate = id == Inst::kIdVmulpd;
     const int left = Load(a);
     const int result = Destination(a);
-      const x86::Vec x = Register(left);
-      const x86::Vec to = Register(result);
-      const asmjit::Operand mask =
-          wide() ? asmjit::Operand(x86::k1) : asmjit::Operand(Spare());
-      if (gate) {
-        out_.emit(Inst::kIdVcmppd, mask, x,
-                  Address({kConstantBank, kZero}), Compare::kNEQ_UQ);
-      } else {
-        out_.emit(Inst::kIdVcmppd, mask, x, x, Compare::kUNORD_Q);
-      }
-      if (!wide()) {
-        out_.emit(id, to, x, Source(b));
-        out_.emit(gate ? Inst::kIdVandpd : Inst::kIdVorpd, to, to, mask);
-      } else if (gate) {
-        out_.k(x86::k1).z().emit(id, to, x, Source(b));
-      } else {
-        out_.emit(id, Spare(), x, Source(b));
-        out_.k(x86::k1).vblendmpd(to, Spare(), x);
-      }
+    const x86::Vec x = Register(left);
+    const x86::Vec to = Register(result);
+    const asmjit::Operand mask =
+        wide() ? asmjit::Operand(x86::k1) : asmjit::Operand(Spare());
+    if (gate) {
+      out_.emit(Inst::kIdVcmppd, mask, x, Address({kConstantBank, kZero}),
+                Compare::kNEQ_UQ);
+    } else {
+      out_.emit(Inst::kIdVcmppd, mask, x, x, Compare::kUNORD_Q);
+    }
+    if (!wide()) {
+      out_.emit(id, to, x, Source(b));
+      out_.emit(gate ? Inst::kIdVandpd : Inst::kIdVorpd, to, to, mask);
+    } else if (gate) {
+      out_.k(x86::k1).z().emit(id, to, x, Source(b));
+    } else {
+      out_.emit(id, Spare(), x, Source(b));
+      out_.k(x86::k1).vblendmpd(to, Spare(), x);
+    }
     return result;
   }
 

@@ -22,7 +22,8 @@ inline constexpr WordTag kWordTag;
 
 // Vectors that are worked on in turn, so that none waits for its last result.
 inline constexpr int kGroup = std::min(kLanes / kWidth, 8);
-// Larger angles need more digits of pi. So do all, without a fused multiply-add.
+// Larger angles need more digits of pi. So do all, without a fused
+// multiply-add.
 inline constexpr double kLargestSeriesAngle = HWY_NATIVE_FMA ? 1e9 : -1;
 
 // The Taylor coefficients of x^first, x^(first + 2) and so on, in the sine or
@@ -84,7 +85,7 @@ HWY_INLINE bool AnyAbove(const double* angles, double size) {
 
 // Gives SLEEF the lanes that the series can't take, and no others.
 HWY_INLINE void MendLargeAngles(const double* angles, double* sines,
-                                         double* cosines) {
+                                double* cosines) {
   if (HWY_LIKELY(!AnyAbove(angles, kLargestSeriesAngle))) return;
   for (int lane = 0; lane < kLanes; lane += kWidth) {
     const Vector x = hn::Load(kTag, angles + lane);

@@ -9,8 +9,7 @@
 
 namespace nlq {
 
-Tape::Tape(const Graph& graph, const std::vector<Nodes>& outputs)
-{
+Tape::Tape(const Graph& graph, const std::vector<Nodes>& outputs) {
   Program program = Compile(graph, outputs);
   program.machine_code = MachineCode::For(program.instructions);
   program_ = std::make_shared<Program>(std::move(program));

@@ -152,6 +152,18 @@ HWY_INLINE Floats ToUnitFloats(const uint32_t* halves) {
                  hn::Set(kFloatTag, 1 - 0x1p-24F));
 }
 
+// The sine over x, or the cosine, as TaylorSeries has them. For up to pi / 2.
+template <int kFirst>
+HWY_INLINE Floats ShortSeries(Floats square) {
+  static constexpr auto kSeries = TaylorSeries<8 - kFirst>(kFirst);
+  Floats sum = hn::Set(kFloatTag, static_cast<float>(kSeries.back()));
+  for (size_t k = kSeries.size() - 1; k > 0; --k) {
+    sum = hn::MulAdd(sum, square,
+                     hn::Set(kFloatTag, static_cast<float>(kSeries[k - 1])));
+  }
+  return hn::MulAdd(sum, square, hn::Set(kFloatTag, 1.0F));
+}
+
 // Four normals for each lane, up to a common factor: a pair from the low halves
 // of its words, and a pair from the high halves.
 HWY_INLINE void ToShortNormals(const WordRow (&bits)[2], Row* (&rows)[4]) {
@@ -167,10 +179,15 @@ HWY_INLINE void ToShortNormals(const WordRow (&bits)[2], Row* (&rows)[4]) {
   for (size_t i = 0; i < 2 * kLanes; i += hn::Lanes(kFloatTag)) {
     const Floats radius =
         hn::Sqrt(hn::Neg(hn::Log(kFloatTag, ToUnitFloats(halves[0] + i))));
-    const Floats angle = hn::Mul(ToUnitFloats(halves[1] + i),
-                                 hn::Set(kFloatTag, 2 * std::numbers::pi_v<float>));
-    hn::Store(hn::Mul(radius, hn::Cos(kFloatTag, angle)), kFloatTag, normals[0] + i);
-    hn::Store(hn::Mul(radius, hn::Sin(kFloatTag, angle)), kFloatTag, normals[1] + i);
+    // Of half the angle, for which a short series will do.
+    const Floats x =
+        hn::Mul(hn::Sub(ToUnitFloats(halves[1] + i), hn::Set(kFloatTag, 0.5F)),
+                hn::Set(kFloatTag, std::numbers::pi_v<float>));
+    const Floats sine = hn::Mul(x, ShortSeries<3>(hn::Mul(x, x)));
+    const Floats cosine = ShortSeries<2>(hn::Mul(x, x));
+    const Floats twice = hn::Mul(hn::Add(radius, radius), sine);
+    hn::Store(hn::NegMulAdd(twice, sine, radius), kFloatTag, normals[0] + i);
+    hn::Store(hn::Mul(twice, cosine), kFloatTag, normals[1] + i);
   }
   for (int k = 0; k < 4; ++k) {
     const float* from = normals[k % 2] + k / 2 * kLanes;

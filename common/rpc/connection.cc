@@ -208,7 +208,8 @@ class GrpcConnection final : public Connection {
   absl::StatusOr<RolloutResult> Rollout(const RolloutRequest& request,
                                         const Cancelled& cancelled) override {
     if (request.perturbation > 0 && !description_.has_perturbation) {
-      std::vector<double> gains(request.gains.size() * request.start.episodes());
+      std::vector<double> gains(request.gains.size() *
+                                request.start.episodes());
       WritePerturbedGains(request.start.seeds, request.gains,
                           request.perturbation, gains);
       RolloutRequest spelled_out = request;

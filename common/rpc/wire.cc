@@ -133,7 +133,7 @@ absl::StatusOr<Description> FromWire(const v1::DescribeResponse& message) {
                     .has_rollout = message.has_rollout(),
                     .has_memory = message.has_memory(),
                     .angles = ToVector(message.angles()),
-.has_perturbation = message.has_perturbation()};
+                    .has_perturbation = message.has_perturbation()};
   NLQ_RETURN_IF_ERROR(Complete(plant));
   return plant;
 }
@@ -172,7 +172,8 @@ RolloutRequest FromWire(const v1::RolloutRequest& message, Policy& structure) {
   structure.memory = {ToVector(memory.names()), ToVector(memory.terms()),
                       ToVector(memory.update()), ToVector(memory.start())};
   return {FromWire(message.start()),  structure.basis,  View(message.gains()),
-          View(message.excitation()), message.record(), &structure.memory, message.perturbation()};
+          View(message.excitation()), message.record(), &structure.memory,
+          message.perturbation()};
 }
 
 void ToWire(const Tiles& tiles, RepeatedField<double>& field) {

@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "common/compute/tape.h"
 #include "common/status.h"
+#include "server/portable_tape.h"
 
 namespace nlq {
 
@@ -25,7 +25,7 @@ class OutputScope {
 
   // In the order of their first use, which is that of the tape's inputs.
   const std::vector<std::string>& used() const { return used_; }
-  Tape Compile(const Nodes& states) const { return {graph_, {states}}; }
+  PortableTape Compile(const Nodes& states) const { return {graph_, states}; }
 
  private:
   // Of the longest output that `text` starts with, as whole words; or 0.

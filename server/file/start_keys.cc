@@ -26,7 +26,7 @@ absl::Status ReadGivenStarts(const Section& section, Vocabulary& words,
   const Nodes given = formula.AddTo(
       graph, {.exogenous = graph.Inputs(0, spec.exogenous.rows())});
   spec.initial_state = {Shape::kGiven, std::vector<double>(plant.n()),
-                        Tape(graph, {given})};
+                        PortableTape(graph, given)};
   const StepProbe probe(spec, kLanes);
   for (int i = 0; i < plant.n(); ++i) {
     double& spread = spec.initial_state->spread[i];

@@ -185,7 +185,7 @@ absl::Status WireFeeds(const FmuAssignments& inputs, const Nodes& drawn,
   const Nodes feeds =
       words.Compile(Join(std::move(fed), drawn))
           .AddTo(graph, {.exogenous = graph.Inputs(0, spec.exogenous.rows())});
-  wiring.feeds = Tape(graph, {feeds});
+  wiring.feeds = PortableTape(graph, feeds);
   wiring.start_feeds = static_cast<int>(feeds.size());
   wiring.step_feeds = static_cast<int>(inputs.varying.size());
   return absl::OkStatus();

@@ -13,6 +13,7 @@ absl::StatusOr<FmuLauncher::Running> FmuLauncher::Launch(
           {.command = {"/proc/self/exe", std::string(kFmuWorkerFlag)},
            .configuration = Serialise(plan),
            .episodes_per_process = episodes_per_process,
+           .runs_rollouts = true,
            .output = relay->descriptor(),
            .keep = {folder, relay}},
           options));

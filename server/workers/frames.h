@@ -1,6 +1,6 @@
 // What the server and a worker say to each other, on a socket that the worker
-// inherits. A plant that runs one episode at a time pays a round trip for each
-// step, and this one is several times cheaper than gRPC's.
+// inherits. A step takes a round trip, and this one is several times cheaper
+// than gRPC's.
 // server/python/nlq_plant/frames.py is the same for Python.
 #pragma once
 
@@ -34,6 +34,15 @@ enum class FrameKind : uint32_t {
   // E x outputs, E costs, E bytes that are each an Ending, and the cause of any
   // failure. `flag`: this worker should be replaced.
   kResult,
+
+  // Only for a worker that runs rollouts by itself. From the server:
+  kPlant,    // A WiredPlant, before any kRollout. It has no reply.
+  kRollout,  // A RolloutRequest message. Starts its episodes.
+  kResume,   // Nothing. Asks for a few milliseconds of steps.
+  kAbandon,  // Nothing. It has no reply.
+  // From the worker, with `flag` as in kResult. It may also send kRefused.
+  kPaused,     // Nothing.
+  kRolledOut,  // A RolloutResponse message.
 };
 
 struct FrameHeader {

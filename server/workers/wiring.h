@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "common/compute/tape.h"
+#include "server/portable_tape.h"
 
 namespace nlq {
 
@@ -14,7 +14,7 @@ struct Wiring {
   std::vector<std::string> outputs;
   std::vector<std::string> inputs;
 
-  Tape states;  // From the outputs.
+  PortableTape states;  // From the outputs.
   // For each state, the output that it is, or "" if it is an expression.
   std::vector<std::string> state_outputs;
   // For each input, the action that drives it. Any further entries are the late
@@ -23,7 +23,7 @@ struct Wiring {
 
   // From the exogenous rows to more numbers for a worker. It gets all of them
   // as an episode starts, and the first few after the actions of each step.
-  Tape feeds;
+  PortableTape feeds;
   int start_feeds = 0;
   int step_feeds = 0;
 };

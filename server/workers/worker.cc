@@ -72,6 +72,10 @@ void Worker::Post(Frame frame) {
   EndTurn();
 }
 
+void Worker::PostOnce(const Frame& frame) {
+  std::call_once(posted_once_, [&] { Post(frame); });
+}
+
 void Worker::Send(const Frame& frame) {
   const Clock::time_point began = Clock::now();
   const auto keep_waiting = [&] {

@@ -9,23 +9,17 @@
 #include <vector>
 
 #include "common/plant.h"
-#include "server/workers/frames.h"
 #include "server/workers/launch.h"
 #include "server/workers/options.h"
 #include "server/workers/process.h"
+#include "server/workers/worker_link.h"
 
 namespace nlq {
 
 // One worker process, shared by the batches that have episodes in it. They take
 // turns, in the order that they asked. Once broken, it stays so.
-class Worker {
+class Worker final : public WorkerLink {
  public:
-  struct PassOn {
-    void operator()(Worker* worker) const { worker->EndTurn(); }
-  };
-  // The right to Send and Receive.
-  using Turn = std::unique_ptr<Worker, PassOn>;
-
   // `recovering` tells it that the worker before it broke.
   static absl::StatusOr<std::shared_ptr<Worker>> Launch(
       const WorkerLaunch& launch, const WorkerOptions& options, bool recovering,
@@ -34,26 +28,23 @@ class Worker {
   const std::string& greeting() const { return greeting_; }
   Process& process() { return *process_; }
 
-  // Null if it was cancelled.
-  Turn AwaitTurn(const Cancelled& cancelled);
-  void Send(const Frame& frame);
-  // False if the worker is broken, or now breaks: it dies, is silent for
-  // `seconds`, or works on for a cancelled call that has it to itself.
-  bool Receive(Frame& frame, double seconds, const Cancelled& cancelled);
-  // Sends a frame that has no reply, after the present turn if there is one.
-  void Post(Frame frame);
+  Turn AwaitTurn(const Cancelled& cancelled) override;
+  void Send(const Frame& frame) override;
+  bool Receive(Frame& frame, double seconds,
+               const Cancelled& cancelled) override;
+  void Post(Frame frame) override;
+  void PostOnce(const Frame& frame) override;
 
-  // The first cause is kept. Clients may read it.
-  void Break(const std::string& cause);
+  void Break(const std::string& cause) override;
   bool broken() const { return broken_; }
-  std::string cause() const;
+  std::string cause() const override;
 
   // Counts the episodes that batches hold here; negative when they leave.
   void AddEpisodes(int count);
   int episodes() const { return episodes_; }
   bool has_served() const { return most_episodes_ > 0; }
 
-  void MarkSpent() { spent_ = true; }
+  void MarkSpent() override { spent_ = true; }
   // Whether it asked to be replaced, or its memory has grown without a reason.
   // Call it from one thread at a time.
   bool IsWornOut();
@@ -62,12 +53,13 @@ class Worker {
   Worker(std::unique_ptr<Process> process, const WorkerOptions& options)
       : process_(std::move(process)), options_(options) {}
 
-  void EndTurn();
+  void EndTurn() override;
   void BreakAsHung(double seconds);
 
   const std::unique_ptr<Process> process_;
   const WorkerOptions options_;
   std::string greeting_;
+  std::once_flag posted_once_;
 
   std::atomic<bool> broken_ = false;
   std::atomic<bool> spent_ = false;
