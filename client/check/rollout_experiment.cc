@@ -58,8 +58,8 @@ std::vector<double> SmallGains(const std::vector<double>& sizes, size_t count) {
   return gains;
 }
 
-// A perturbation moves all gains alike. The plant clips an action whose trim is
-// at its limit, so that one's size of 0 doesn't count.
+// A perturbation moves all gains alike. An excited action is clipped, so the
+// size of 0 that a trim at its limit gives doesn't count.
 double SmallRadius(std::vector<double> sizes) {
   std::erase(sizes, 0.0);
   return sizes.empty() ? 0 : std::ranges::min(sizes);
@@ -205,12 +205,12 @@ absl::Status CompareRollouts(const Subject& subject, const Probe& probe,
   RolloutRequest request = RolloutRequest::Of(
       probe.structure, {seeds, subject.horizon}, /*record=*/true);
   request.gains = gains;
+  request.excitation = excitation;
   if (probe.perturbed) {
     request.gains = request.gains.first(request.GainCount(plant));
     request.perturbation = SmallRadius(sizes);
     return CheckRecording(subject, request, replays).status();
   }
-  request.excitation = excitation;
   NLQ_RETURN_IF_ERROR(CheckRecording(subject, request, replays).status());
   if (!replays) return absl::OkStatus();
 

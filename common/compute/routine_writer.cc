@@ -207,6 +207,7 @@ class RoutineWriter {
   void Translate(const Instruction& step) {
     const int result = Compute(step);
     for (Slot& slot : slots_) {
+      if (slot.place == step.out) slot = {};  // That row's earlier value.
       if (slot.next_read != now_ || !slot.place) continue;
       slot.next_read = NextRead(*slot.place);
       if (DiesNow(*slot.place)) slot = {};

@@ -74,23 +74,26 @@ HWY_INLINE Vector FlipBy(Words count, Vector x) {
   return hn::Xor(x, kBit == 0 ? sign : hn::And(sign, hn::SignBit(kTag)));
 }
 
-HWY_INLINE bool AnyAbove(const double* angles, double size) {
-  auto above = hn::FirstN(kTag, 0);
-  for (int lane = 0; lane < kLanes; lane += kWidth) {
-    above = hn::Or(above, hn::Gt(hn::Abs(hn::Load(kTag, angles + lane)),
-                                 hn::Set(kTag, size)));
+// False for NaN.
+HWY_INLINE hn::Mask<Tag> IsWithin(const double* angles, double size) {
+  return hn::Le(hn::Abs(hn::Load(kTag, angles)), hn::Set(kTag, size));
+}
+
+HWY_INLINE bool AllWithin(const double* angles, double size) {
+  auto within = IsWithin(angles, size);
+  for (int lane = kWidth; lane < kLanes; lane += kWidth) {
+    within = hn::And(within, IsWithin(angles + lane, size));
   }
-  return !hn::AllFalse(kTag, above);
+  return hn::AllTrue(kTag, within);
 }
 
 // Gives SLEEF the lanes that the series can't take, and no others.
 HWY_INLINE void MendLargeAngles(const double* angles, double* sines,
                                 double* cosines) {
-  if (HWY_LIKELY(!AnyAbove(angles, kLargestSeriesAngle))) return;
+  if (HWY_LIKELY(AllWithin(angles, kLargestSeriesAngle))) return;
   for (int lane = 0; lane < kLanes; lane += kWidth) {
-    const Vector x = hn::Load(kTag, angles + lane);
-    const auto large = hn::Gt(hn::Abs(x), hn::Set(kTag, kLargestSeriesAngle));
-    const SineCosine exact = SineAndCosine(x);
+    const auto large = hn::Not(IsWithin(angles + lane, kLargestSeriesAngle));
+    const SineCosine exact = SineAndCosine(hn::Load(kTag, angles + lane));
     hn::BlendedStore(exact.sine, large, kTag, sines + lane);
     if (cosines) hn::BlendedStore(exact.cosine, large, kTag, cosines + lane);
   }
@@ -114,7 +117,7 @@ HWY_INLINE void SineSeries(const double* angles, double* sines) {
     Horner(kSine, square, sum);
     for (int i = 0; i < kGroup; ++i) {
       Vector sine = hn::MulAdd(hn::Mul(x[i], square[i]), sum[i], x[i]);
-      // Rounding may pass 1. In this order, x86 keeps a NaN.
+      // Rounding may pass 1.
       if constexpr (kReduce) sine = hn::Max(hn::Neg(one), hn::Min(one, sine));
       hn::Store(sine, kTag, sines + lane + i * kWidth);
     }
@@ -159,7 +162,7 @@ HWY_INLINE void SineAndCosineSeries(const double* angles, double* sines,
 // In these two, no row may overlap another. Reducing a small angle leaves it as
 // it is, so a row of them may skip that with no change to any lane.
 HWY_NOINLINE inline void Sines(const double* angles, double* sines) {
-  if (!AnyAbove(angles, std::min(1.57, kLargestSeriesAngle))) {
+  if (AllWithin(angles, std::min(1.57, kLargestSeriesAngle))) {
     return SineSeries<false>(angles, sines);
   }
   SineSeries<true>(angles, sines);
@@ -168,7 +171,7 @@ HWY_NOINLINE inline void Sines(const double* angles, double* sines) {
 
 HWY_NOINLINE inline void SinesAndCosines(const double* angles, double* sines,
                                          double* cosines) {
-  if (!AnyAbove(angles, std::min(0.785, kLargestSeriesAngle))) {
+  if (AllWithin(angles, std::min(0.785, kLargestSeriesAngle))) {
     return SineAndCosineSeries<false>(angles, sines, cosines);
   }
   SineAndCosineSeries<true>(angles, sines, cosines);

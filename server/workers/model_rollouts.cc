@@ -29,7 +29,6 @@ class DirectLink final : public WorkerLink {
   }
   void Post(Frame frame) override { batches_.Stop(frame); }
   // These are for the server's link to this process.
-  void PostOnce(const Frame& /*frame*/) override {}
   void Break(const std::string& /*cause*/) override {}
   std::string cause() const override { return ""; }
   void MarkSpent() override {}

@@ -33,7 +33,8 @@ class Worker final : public WorkerLink {
   bool Receive(Frame& frame, double seconds,
                const Cancelled& cancelled) override;
   void Post(Frame frame) override;
-  void PostOnce(const Frame& frame) override;
+  // The same, unless this has been called before.
+  void PostOnce(const Frame& frame);
 
   void Break(const std::string& cause) override;
   bool broken() const { return broken_; }

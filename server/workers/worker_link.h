@@ -29,8 +29,6 @@ class WorkerLink {
                        const Cancelled& cancelled) = 0;
   // Sends a frame that has no reply, after the present turn if there is one.
   virtual void Post(Frame frame) = 0;
-  // The same, unless this has been called before.
-  virtual void PostOnce(const Frame& frame) = 0;
 
   // The first cause is kept. Clients may read it.
   virtual void Break(const std::string& cause) = 0;
@@ -41,7 +39,7 @@ class WorkerLink {
   virtual void EndTurn() = 0;
 };
 
-// Room for some of a batch's episodes, held until `worker` is destroyed.
+// Some of a batch's episodes, and who runs them.
 struct WorkerShare {
   std::shared_ptr<WorkerLink> worker;
   int episodes;

@@ -111,7 +111,7 @@ void WorkerPool::Fill(Slot& slot, bool recovering) {
   changed_.notify_all();
 }
 
-absl::StatusOr<std::vector<WorkerShare>> WorkerPool::Assign(
+absl::StatusOr<std::vector<WorkerPool::Share>> WorkerPool::Assign(
     int episodes, const Cancelled& cancelled) {
   std::unique_lock lock(mutex_);
   for (Slot& slot : slots_) {
@@ -127,7 +127,7 @@ absl::StatusOr<std::vector<WorkerShare>> WorkerPool::Assign(
   return Divide(episodes);
 }
 
-std::vector<WorkerShare> WorkerPool::Divide(int episodes) {
+std::vector<WorkerPool::Share> WorkerPool::Divide(int episodes) {
   const int capacity =
       episodes_per_process() > 0 ? episodes_per_process() : INT_MAX;
   std::vector<int> loads;
@@ -141,13 +141,13 @@ std::vector<WorkerShare> WorkerPool::Divide(int episodes) {
     ++*least;
     ++counts[least - loads.begin()];
   }
-  std::vector<WorkerShare> shares;
+  std::vector<Share> shares;
   for (size_t i = 0; i < counts.size(); ++i) {
     const int count = counts[i];
     if (count == 0) continue;
     const std::shared_ptr<Worker>& worker = slots_[i].worker;
     worker->AddEpisodes(count);
-    const auto leave = [worker, count](WorkerLink*) {
+    const auto leave = [worker, count](Worker*) {
       worker->AddEpisodes(-count);
     };
     shares.push_back({{worker.get(), leave}, count});

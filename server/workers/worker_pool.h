@@ -12,7 +12,6 @@
 #include "common/plant.h"
 #include "server/workers/launch.h"
 #include "server/workers/options.h"
-#include "server/workers/worker_link.h"
 
 namespace nlq {
 
@@ -21,6 +20,12 @@ class Worker;
 // Keeps worker processes running, and replaces those that crash, hang or leak.
 class WorkerPool {
  public:
+  // Room for some of a batch's episodes, held until `worker` is destroyed.
+  struct Share {
+    std::shared_ptr<Worker> worker;
+    int episodes;
+  };
+
   // Returns once a first worker has loaded the plant, or with its refusal.
   static absl::StatusOr<std::unique_ptr<WorkerPool>> Launch(
       WorkerLaunch launch, const WorkerOptions& options);
@@ -38,8 +43,8 @@ class WorkerPool {
   // Spreads episodes so as to even the load, after waiting for any replacement.
   // Shares come in one order for all callers, so taking turns in it can't
   // deadlock. They hold fewer episodes than asked if workers won't start.
-  absl::StatusOr<std::vector<WorkerShare>> Assign(int episodes,
-                                                  const Cancelled& cancelled);
+  absl::StatusOr<std::vector<Share>> Assign(int episodes,
+                                            const Cancelled& cancelled);
 
  private:
   // A place for one worker, and the thread that keeps it filled.
@@ -56,7 +61,7 @@ class WorkerPool {
   void Keep(Slot& slot);
   void Fill(Slot& slot, bool recovering);
   bool Settled() const;
-  std::vector<WorkerShare> Divide(int episodes);
+  std::vector<Share> Divide(int episodes);
 
   const WorkerLaunch launch_;
   const WorkerOptions options_;

@@ -5,11 +5,20 @@
 #include <algorithm>
 
 #include "server/workers/plant_bytes.h"
+#include "server/workers/worker.h"
 #include "server/workers/worker_rollout.h"
 #include "server/workers/worker_simulation.h"
 
 namespace nlq {
 namespace {
+
+std::vector<WorkerShare> Links(std::vector<WorkerPool::Share>& shares) {
+  std::vector<WorkerShare> links;
+  for (auto& [worker, episodes] : shares) {
+    links.push_back({std::move(worker), episodes});
+  }
+  return links;
+}
 
 class WorkerSimulator final : public Simulator {
  public:
@@ -21,7 +30,7 @@ class WorkerSimulator final : public Simulator {
     NLQ_ASSIGN_OR_RETURN(
         auto shares, pool_->Assign(outcome.states.episodes(), start.cancelled));
     return StartWorkerSimulation(wiring_, pool_->options(), next_batch_++,
-                                 std::move(shares), start, outcome);
+                                 Links(shares), start, outcome);
   }
 
   bool RollsOut() const override { return pool_->runs_rollouts(); }
@@ -34,9 +43,9 @@ class WorkerSimulator final : public Simulator {
     });
     NLQ_ASSIGN_OR_RETURN(auto shares,
                          pool_->Assign(request.start.episodes(), cancelled));
-    for (const WorkerShare& share : shares) share.worker->PostOnce(plant_);
+    for (const auto& share : shares) share.worker->PostOnce(plant_);
     return RollOutInWorkers(published, request, pool_->options(), next_batch_++,
-                            std::move(shares), cancelled);
+                            Links(shares), cancelled);
   }
 
  private:

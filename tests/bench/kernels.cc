@@ -110,13 +110,11 @@ void Rollout(benchmark::State& state, const std::string& name) {
   const Policy policy = Must(ReadPolicyFor(
       testing::SourcePath("tests/bench/steps/best/" + name + ".json"),
       description));
-  std::vector<double> gains;
-  for (int lane = 0; lane < kLanes; ++lane) {
-    gains.insert(gains.end(), policy.gains.begin(), policy.gains.end());
-  }
   const std::vector<uint64_t> seeds = EpisodeSeeds(1, 0, kLanes);
-  const RolloutRequest request{
-      {seeds, description.horizon}, policy.basis, gains};
+  const RolloutRequest request{.start = {seeds, description.horizon},
+                               .basis = policy.basis,
+                               .gains = policy.gains,
+                               .perturbation = 1e-6};
   const auto loop = Must(ClosedLoop::Create(*plant, request));
   while (state.KeepRunning()) {
     const FlushDenormals flush;

@@ -5,6 +5,7 @@ Ratios are of rates measured one right after the other. Run it on an idle machin
 
 import argparse
 import json
+import math
 import os
 import pathlib
 import re
@@ -23,6 +24,13 @@ from programs import BIN, EXAMPLES, ROOT, Server, nlq, nlq_json, run
 BEST = ROOT / "tests/bench/steps/best"
 SUITE = sorted(json.loads((ROOT / "tests/bench/steps/peers.json").read_text()))
 REPEATS = 3
+# What holds nlq, Numba and JAX to AVX2.
+AVX2 = {
+    "NLQ_NO_AVX512": "1",
+    "NUMBA_CPU_NAME": "haswell",
+    "NUMBA_CPU_FEATURES": "",
+    "XLA_FLAGS": "--xla_cpu_max_isa=AVX2",
+}
 
 
 def table(title, *columns):
@@ -43,9 +51,10 @@ def median_of(measure):
     return statistics.median(measure() for _ in range(REPEATS))
 
 
-def bench(server, policy, *flags, **options):
-    arguments = ["bench", server.address, policy, "--seconds", 1, *flags]
-    return median_of(lambda: nlq_json(*arguments, **options)["steps_per_second"])
+def bench(server, policy, *flags, repeats=REPEATS, **options):
+    arguments = ["bench", server.address, policy, "--seconds", 0.5, *flags]
+    rates = [nlq_json(*arguments, **options)["steps_per_second"] for _ in range(repeats)]
+    return statistics.median(rates)
 
 
 def example(name, **options):
@@ -57,27 +66,55 @@ def peak_mebibytes(server):
     return round(int(re.search(r"VmHWM:\s*(\d+)", status)[1]) / 1024)
 
 
-def fastest_peer(command, name):
-    output = subprocess.check_output([*shlex.split(command.replace("{}", name))], text=True)
-    rates = {key: value for key, value in json.loads(output).items() if not isinstance(value, str)}
-    return max(rates.items(), key=lambda item: item[1])
+def output_of(command, env):
+    return json.loads(subprocess.check_output(command, env=env))
+
+
+def peer_rates(options, name, policy, cost, env):
+    """By the peer's name. `cost` is nlq's mean, which shows that Numba does the same work."""
+    rates = {}
+    if options.numba:
+        script = ROOT / "tests/bench/numba_peer.py"
+        found = output_of([options.numba, script, EXAMPLES / f"{name}.yaml", policy], env)
+        if not math.isclose(found["mean_cost"], cost, rel_tol=0.1):
+            sys.exit(f"{name}: the mean cost is {cost} in nlq, but {found['mean_cost']} in Numba")
+        rates["Numba"] = found["steps_per_second"]
+    if options.peer and policy.parent == BEST:
+        found = output_of(shlex.split(options.peer.replace("{}", name)), env)
+        rates |= {key: value for key, value in found.items() if not isinstance(value, str)}
+    return rates
+
+
+def rollout_row(options, label, name, policy, env):
+    """Returns the ratio to the fastest peer, if there is one."""
+    with example(name, env=env) as server:
+        sent = bench(server, policy, "--send-gains", repeats=1, env=env)
+        step = bench(server, policy, "--via", "step", repeats=1, env=env)
+        cost = nlq_json("evaluate", server.address, policy, "--episodes", 4096)["mean_cost"]
+        rate = bench(server, policy, env=env)
+    cells = [label, *map(rate_text, (rate, sent, step))]
+    peers = peer_rates(options, name, policy, cost, env)
+    if not peers:
+        row(*cells, "", "")
+        return None
+    fastest = max(peers, key=peers.get)
+    row(*cells, f"{rate_text(peers[fastest])} ({fastest})", f"{rate / peers[fastest]:.1f}")
+    return rate / peers[fastest]
 
 
 def rollouts(options):
-    table("Rollouts", "Plant", "Rollout", "Step", "Server MiB", "Fastest peer", "Rollout / peer")
-    ratios = []
-    for name in SUITE:
-        with example(name) as server:
-            rates = [bench(server, BEST / f"{name}.json", "--via", v) for v in ("rollout", "step")]
-            cells = [name, *map(rate_text, rates), peak_mebibytes(server)]
-        if not options.peer:
-            row(*cells, "", "")
-            continue
-        peer, peer_rate = fastest_peer(options.peer, name)
-        ratios.append(rates[0] / peer_rate)
-        row(*cells, f"{rate_text(peer_rate)} ({peer})", f"{ratios[-1]:.1f}")
-    if ratios:
-        row("geometric mean", "", "", "", "", f"{statistics.geometric_mean(ratios):.1f}")
+    controllers = speed_plants.cartpole_controllers(BEST / "cartpole.json", options.scratch)
+    environments = {"AVX2": os.environ | AVX2}
+    if "avx512f" in pathlib.Path("/proc/cpuinfo").read_text():
+        environments["AVX-512"] = os.environ
+    for instructions, env in environments.items():
+        columns = ["Rollout", "Gains sent", "Step", "Fastest peer", "Rollout / peer"]
+        table(f"Rollouts with {instructions}", "Plant", *columns)
+        ratios = [rollout_row(options, name, name, BEST / f"{name}.json", env) for name in SUITE]
+        if all(ratios):
+            row("geometric mean", "", "", "", "", f"{statistics.geometric_mean(ratios):.1f}")
+        for label, policy in controllers.items():
+            rollout_row(options, label, "cartpole", policy, env)
 
 
 def latency(_):
@@ -215,6 +252,7 @@ def main():
     by_name = {part.__name__: part for part in parts}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=by_name, default=list(by_name))
+    parser.add_argument("--numba", metavar="PYTHON", help="a Python with Numba and PyYAML")
     parser.add_argument(
         "--peer",
         help="a command that prints a JSON object of other tools' steps a second on the example "

@@ -1,11 +1,11 @@
-"""Plants for speed.py that no kernel was tuned on."""
+"""Plants and controllers for speed.py that no kernel was tuned on."""
 
 import json
 import shutil
 import subprocess
 
 import numpy as np
-from programs import BIN, EXAMPLES, ROOT
+from programs import BIN, EXAMPLES, ROOT, nlq_json
 
 
 def write(path, plant):
@@ -69,6 +69,34 @@ def write_all(folder):
     return {
         label: write(folder / f"plant{i}.json", plant)
         for i, (label, plant) in enumerate(plants.items())
+    }
+
+
+def cartpole_controllers(best, folder):
+    """The best known policy, with more terms whose gains are too small to upset it."""
+    random = np.random.default_rng(0)
+    plant = nlq_json("describe", EXAMPLES / "cartpole.yaml")
+    policy = json.loads(best.read_text())
+
+    def extended(terms, **more):
+        gains = policy["K2"][0] + (0.01 * random.standard_normal(len(terms))).tolist()
+        return policy | {"K2": [gains], "basis": plant["basis"] + terms} | more
+
+    def feature():
+        terms = [f"{random.normal():+.4f}*{state}" for state in plant["states"]]
+        return f"tanh({random.normal():.4f}{''.join(terms)})"
+
+    names = [f"z{i}" for i in range(8)]
+    update = 0.15 * random.standard_normal((8, len(plant["states"]) + 8 + 1))
+    controllers = {
+        "8 memory states": extended(
+            names, format=2, memory={"names": names, "update": update.tolist()}
+        ),
+        "32 tanh features": extended([feature() for _ in range(32)]),
+    }
+    return {
+        f"cartpole, {label}": write(folder / f"controller{i}.json", controller)
+        for i, (label, controller) in enumerate(controllers.items())
     }
 
 

@@ -1,14 +1,21 @@
+#include <Random123/threefry.h>
 #include <gtest/gtest.h>
 #include <hwy/targets.h>
 
+#include <bit>
 #include <cmath>
 #include <functional>
+#include <numbers>
+#include <numeric>
 #include <random>
 #include <set>
 
+#include "common/compute/kernels.h"
+#include "common/compute/machine_code.h"
 #include "common/compute/pullback.h"
 #include "common/compute/tape.h"
 #include "common/expression.h"
+#include "common/perturbation.h"
 #include "common/random.h"
 #include "tests/support/plants.h"
 
@@ -111,6 +118,108 @@ TEST_P(Kernel, ALaneIsNotChangedByItsNeighbours) {
   }
 }
 
+TEST_P(Kernel, SinesAreAccurateAtAndBesideMultiplesOfHalfPi) {
+  Tiles in(2, 3000);
+  for (int e = 0; e < in.episodes(); ++e) {
+    const int k = e / 3;
+    const double angle = std::numbers::pi / 2 * (k < 500 ? k : k * 400'009.0);
+    in.at(0, e) = angle + (e % 3 - 1) * 1e-8;
+  }
+  const Tiles sines = Compute("sin(x)", in);
+  const Tiles cosines = Compute("cos(x)", in);
+  for (int e = 0; e < in.episodes(); ++e) {
+    ASSERT_DOUBLE_EQ(sines.at(0, e), std::sin(in.at(0, e))) << e;
+    ASSERT_DOUBLE_EQ(cosines.at(0, e), std::cos(in.at(0, e))) << e;
+    ASSERT_LE(std::abs(sines.at(0, e)), 1);
+  }
+  EXPECT_EQ(cosines.at(0, 1), 1);
+  for (const double wild : {NAN, INFINITY}) {
+    in.at(0, 0) = wild;
+    EXPECT_TRUE(std::isnan(Compute("sin(x)", in).at(0, 0)));
+    EXPECT_TRUE(std::isnan(Compute("cos(x)", in).at(0, 0)));
+  }
+}
+
+TEST_P(Kernel, ASmallAngleIsNotChangedByALargerNeighbour) {
+  for (const auto& [text, largest] :
+       {std::pair{"sin(x)", 1.57}, std::pair{"cos(x)", 0.785},
+        std::pair{"sin(x) + cos(x)", 0.785}}) {
+    Tiles in(2, 4096);
+    for (int e = 0; e < in.episodes(); ++e) {
+      in.at(0, e) = largest * (1 - e / 2048.0);
+    }
+    const Tiles calm = Compute(text, in);
+    for (int e = 1; e < in.episodes(); e += 2) in.at(0, e) = 3;
+    const Tiles wild = Compute(text, in);
+    for (int e = 0; e < in.episodes(); e += 2) {
+      ASSERT_EQ(calm.at(0, e), wild.at(0, e)) << text;
+    }
+  }
+}
+
+// More values are alive than there are registers, in every bank there is.
+Program CrowdedProgram(unsigned seed, int rows) {
+  constexpr Op kOps[] = {Op::kNeg, Op::kAbs, Op::kSqrt, Op::kAdd, Op::kSub,
+                         Op::kMul, Op::kMul, Op::kDiv,  Op::kMin, Op::kMax,
+                         Op::kAdd, Op::kSub, Op::kGate};
+  std::mt19937 random(seed);
+  Graph graph;
+  Nodes nodes = {graph.Constant(0), graph.Constant(0.7), graph.Constant(-2)};
+  for (int i = 0; i < 6 * rows; ++i) nodes.push_back(graph.Input(i % 6, i / 6));
+  const auto pick = [&] {
+    return nodes[nodes.size() - 1 -
+                 random() % (random() % 3 == 0 ? 3 : nodes.size())];
+  };
+  for (int i = 0; i < 400; ++i) {
+    const Node a = pick();
+    const Node b = pick();
+    if (random() % 40 != 0) {
+      nodes.push_back(graph.Apply(kOps[random() % std::size(kOps)], a, b));
+    } else if (seed % 2 == 0) {
+      nodes.push_back(graph.MultiplyByInput(0, 2, {a, b})[random() % 2]);
+    } else {
+      nodes.push_back(graph.Apply(Op::kSin, a));
+    }
+  }
+  std::vector<Nodes> outputs(6, Nodes(rows));
+  for (Nodes& output : outputs) std::ranges::generate(output, pick);
+  return Compile(graph, outputs);
+}
+
+TEST_P(Kernel, MachineCodeGivesTheInterpretersBits) {
+  constexpr int kRows = 12;
+  std::vector<double> values(size_t{6} * kRows * kLanes);
+  FillNormal(1, values);
+  constexpr double kSpecial[] = {0.0, -0.0, NAN, INFINITY, -INFINITY};
+  for (size_t i = 0; i < values.size(); i += 13) values[i] = kSpecial[i % 5];
+  Tiles in(6 * kRows, kLanes);
+  in.Read(values);
+  const auto run = [&](const Program& program) {
+    Tiles out(6 * kRows, kLanes);
+    std::vector<Row> scratch(program.scratch_rows);
+    const void* banks[kBankCount] = {scratch.data()};
+    for (ptrdiff_t k = 0; k < 6; ++k) {
+      banks[kFirstInputBank + k] = in.tile(0) + k * kRows;
+      banks[kFirstOutputBank + k] = out.tile(0) + k * kRows;
+    }
+    banks[kConstantBank] = program.constants.data();
+    Execute(program, banks);
+    out.Write(values);
+    std::vector<uint64_t> bits;
+    for (const double value : values) {
+      bits.push_back(std::isnan(value) ? 1 : std::bit_cast<uint64_t>(value));
+    }
+    return bits;
+  };
+  for (unsigned seed = 0; seed < 200; ++seed) {
+    Program program = CrowdedProgram(seed, kRows);
+    const std::vector<uint64_t> interpreted = run(program);
+    program.machine_code = MachineCode::For(program.instructions);
+    ASSERT_EQ(program.machine_code != nullptr, VectorWidth() >= 4);
+    ASSERT_EQ(run(program), interpreted) << "seed " << seed;
+  }
+}
+
 // A random graph, beside each node's value by plain arithmetic.
 class RandomGraph {
  public:
@@ -197,18 +306,19 @@ TEST_P(Kernel, RandomGraphsMatchPlainArithmetic) {
 }
 
 TEST_P(Kernel, SharedAndPerEpisodeMatricesRoundAlike) {
-  for (int rows = 1; rows <= 14; ++rows) {
-    constexpr int kColumns = 5;
-    std::vector<double> matrix(static_cast<size_t>(rows) * kColumns);
-    std::vector<double> operand(kColumns);
+  for (int shape = 0; shape < 28; ++shape) {
+    const int rows = 1 + shape / 2;
+    const int columns = shape % 2 == 0 ? 5 : 130;  // Unrolled, and not.
+    std::vector<double> matrix(static_cast<size_t>(rows) * columns);
+    std::vector<double> operand(columns);
     FillNormal(rows, matrix);
     FillNormal(99, operand);
-    Tiles in(kColumns, kLanes);
-    Tiles matrices(rows * kColumns, kLanes);
+    Tiles in(columns, kLanes);
+    Tiles matrices(rows * columns, kLanes);
     in.Read(operand, 0);
     matrices.Read(matrix, 0);
     Graph graph;
-    const Nodes x = graph.Inputs(0, kColumns);
+    const Nodes x = graph.Inputs(0, columns);
     const Nodes shared = graph.MultiplyDense(matrix, x);
     const Nodes own = graph.MultiplyByInput(1, rows, x);
     Tiles a(rows, kLanes);
@@ -217,10 +327,10 @@ TEST_P(Kernel, SharedAndPerEpisodeMatricesRoundAlike) {
         .Run({in.tile(0), matrices.tile(0)}, {a.tile(0), b.tile(0)});
     for (int row = 0; row < rows; ++row) {
       double expected = 0;
-      for (int j = 0; j < kColumns; ++j) {
-        expected += matrix[row * kColumns + j] * operand[j];
+      for (int j = 0; j < columns; ++j) {
+        expected += matrix[row * columns + j] * operand[j];
       }
-      EXPECT_NEAR(a.at(row, kLanes - 1), expected, 1e-14);
+      EXPECT_NEAR(a.at(row, kLanes - 1), expected, 2e-15 * columns);
       EXPECT_EQ(a.at(row, kLanes - 1), b.at(row, kLanes - 1));
     }
   }
@@ -270,6 +380,59 @@ TEST_P(Kernel, VariatesHaveTheirDistributionsMoments) {
   EXPECT_NEAR(Moment(values, 2), 1.0 / 3, 0.003);
   EXPECT_LT(std::ranges::max(values), 1);
   EXPECT_GT(std::ranges::min(values), -1);
+}
+
+TEST_P(Kernel, UniformVariatesAreRandom123sThreefry) {
+  LaneKeys keys;
+  for (int lane = 0; lane < kLanes; ++lane) {
+    keys.seed[lane] = DeriveSeed(3, lane);
+    keys.stream[lane] = lane;
+  }
+  Row rows[5];
+  Draw(Variate::kUniform, keys, 77, rows);
+  for (uint64_t row = 0; row < std::size(rows); ++row) {
+    for (int lane = 0; lane < kLanes; ++lane) {
+      const threefry2x64_ctr_t bits = threefry2x64_R(
+          20, {{77, row / 2}}, {{keys.seed[lane], keys.stream[lane]}});
+      ASSERT_EQ(
+          rows[row].lane[lane],
+          (static_cast<double>(bits.v[row % 2] >> 12) + 0.5) / 0x1p51 - 1);
+    }
+  }
+}
+
+// On the unit sphere in D dimensions E u u' = I / D, and E u^4 = 3 / D (D + 2).
+// Each bound is at least five standard errors.
+TEST_P(Kernel, PerturbedGainsAreUniformOnTheirSphere) {
+  constexpr int kEpisodes = 20'000;
+  constexpr int kSize = 6;
+  const std::vector<double> centre = {1, -2, 3, 0, 5, 6};
+  std::vector<uint64_t> seeds(kEpisodes);
+  std::iota(seeds.begin(), seeds.end(), 0);
+  const Tiles gains = PerturbedGains(seeds, centre, 0.5);
+  const auto mean = [&](std::initializer_list<int> rows) {
+    double sum = 0;
+    for (int e = 0; e < kEpisodes; ++e) {
+      double product = 1;
+      for (const int row : rows)
+        product *= 2 * (gains.at(row, e) - centre[row]);
+      sum += product;
+    }
+    return sum / kEpisodes;
+  };
+  double squared_length = 0;
+  for (int i = 0; i < kSize; ++i) {
+    squared_length += mean({i, i});
+    EXPECT_NEAR(mean({i}), 0, 0.015);
+    EXPECT_NEAR(mean({i, i, i, i}), 3.0 / (kSize * (kSize + 2)), 0.005);
+    for (int j = 0; j <= i; ++j) {
+      EXPECT_NEAR(mean({i, j}), i == j ? 1.0 / kSize : 0, 0.007);
+    }
+  }
+  EXPECT_NEAR(squared_length, 1, 1e-10);
+  EXPECT_EQ(
+      PerturbedGains(std::span(seeds).subspan(45, 1), centre, 0.5).at(4, 0),
+      gains.at(4, 45));
 }
 
 TEST(Random, ALongerDrawExtendsAShorterOne) {

@@ -145,6 +145,35 @@ def remember(memory, x, z, u, faults):
     return times(memory.update, [*x, *z, *moves, term])
 
 
+def threefry(key, counter):
+    """Threefry-2x64 with 13 rounds."""
+    keys = [*key, key[0] ^ key[1] ^ 0x1BD11BDAA9FC1A22]
+    a, b = counter
+    for r in range(13):
+        if r % 4 == 0:
+            a, b = a + keys[r // 4 % 3], (b + keys[(r // 4 + 1) % 3] + r // 4) % 2**64
+        turn = (16, 42, 12, 31, 16, 32, 24, 21)[r % 8]
+        a = (a + b) % 2**64
+        b = a ^ ((b << turn) % 2**64 | b >> (64 - turn))
+    return a, b
+
+
+def perturb(request, faults):
+    """Gives each episode its gains, by the recipe in docs/protocol.md."""
+    centre = list(request.gains)
+    del request.gains[:]
+    for seed in request.start.seeds:
+        normals = []
+        for block in range((len(centre) + 3) // 4):
+            words = threefry((seed, 0 if "other-stream" in faults else 64), (0, block))
+            for shift in (9, 41):
+                a, b = (((word >> shift) % 2**23 + 0.5) / 2**23 for word in words)
+                size, angle = math.sqrt(-math.log(a)), 2 * math.pi * (b - 0.5)
+                normals += [size * math.cos(angle), size * math.sin(angle)]
+        scale = request.perturbation / math.hypot(*normals[: len(centre)])
+        request.gains.extend(k + scale * x for k, x in zip(centre, normals, strict=False))
+
+
 def policy(request, e, t, x, z, faults):
     psi = [*x, *z]
     if "sin(a)" in request.basis:
@@ -183,6 +212,7 @@ class Plant:
             "accepts_starts": "rig" not in faults,
             "has_rollout": "only-step" not in faults,
             "has_memory": "memory" in faults,
+            "has_perturbation": "perturbation" in faults,
         }
         return pb.DescribeResponse(**fields | json.loads((FOLDER / "description").read_text()))
 
@@ -212,6 +242,8 @@ class Plant:
         expect(context, faults, "", list(request.basis) in ([], ["sin(a)"], ["z0", "z1"]))
         memory = request.memory
         expect(context, faults, "takes-bad-memory", len(memory.update) == 7 * len(memory.names))
+        if request.perturbation and "unperturbed" not in faults:
+            perturb(request, faults)
         if "other-seeds" in faults:
             request.start.seeds.reverse()
         batch = begin(request.start, context, faults)

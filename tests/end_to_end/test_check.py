@@ -52,6 +52,8 @@ FAULTS = [
     ("memory deaf-memory", "memory", "action[0] at step 1"),
     ("memory no-terms", "memory", "action[0] at step 1"),
     ("memory takes-bad-memory", "refusals", "memory's update"),
+    ("perturbation unperturbed", "perturbation", "action[0] at step 0"),
+    ("perturbation other-stream", "perturbation", "action[0] at step 0"),
 ]
 
 
@@ -73,7 +75,7 @@ def rules(done, verdict):
 
 @pytest.mark.parametrize("plant", ["cartpole", "laplacian", "tanks", "quadrotor", "sine64"])
 def test_own_server_passes_every_rule(serve, plant):
-    assert len(rules(nlq("check", serve(plant).address), "ok")) == 16
+    assert len(rules(nlq("check", serve(plant).address), "ok")) == 17
 
 
 def test_noisy_sensors_and_few_episodes_pass(serve):
@@ -81,18 +83,18 @@ def test_noisy_sensors_and_few_episodes_pass(serve):
         "{A: 0.9, B: 1, Q: 1, R: 1, horizon: 3, initial_state: {box: 1}, noise_std: 0.1,"
         " measurement_noise_std: 0.5, state_limit: 1.1, max_episodes: 2}"
     )
-    assert len(rules(nlq("check", server.address), "ok")) == 16
+    assert len(rules(nlq("check", server.address), "ok")) == 17
 
 
 @pytest.mark.parametrize(
     ("faults", "skipped"),
     [
-        ("", ["memory"]),
-        ("memory", []),
-        ("memory ends-early", []),
-        ("fixed-start", ["memory"]),
-        ("only-step", ["rollout", "memory"]),
-        ("memory rig unseeded", ["replay", "neighbours", "starts"]),
+        ("", ["memory", "perturbation"]),
+        ("memory perturbation", []),
+        ("memory perturbation ends-early", []),
+        ("fixed-start", ["memory", "perturbation"]),
+        ("only-step", ["rollout", "memory", "perturbation"]),
+        ("memory perturbation rig unseeded", ["replay", "neighbours", "starts"]),
     ],
 )
 def test_sound_servers_pass(faulty, faults, skipped):
@@ -121,13 +123,13 @@ def test_a_server_that_holds_its_replies_back_is_late(faulty):
 
 
 def test_a_rig_gets_a_few_short_episodes_of_small_actions(faulty):
-    _, seen = faulty("memory rig unseeded", status=0)
+    _, seen = faulty("memory perturbation rig unseeded", status=0)
     batches = [line for line in seen if "episodes" in line]
     assert {batch["episodes"] for batch in batches} == {1}
-    assert len(batches) <= 9
+    assert len(batches) <= 10
     assert max(batch["horizon"] for batch in batches) == 4
     actions = [line["actions"] for line in seen if "actions" in line]
-    assert 0 < len(actions) <= 20
+    assert 0 < len(actions) <= 24
     assert all(abs(u - 2) < 0.02 and 0 <= v < 0.01 for u, v in actions)
 
 

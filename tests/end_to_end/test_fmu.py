@@ -9,15 +9,17 @@ import re
 import shutil
 import subprocess
 import sys
+import time
 
 import fmus
 import numpy as np
 import pytest
 from fmus import PLANT, simulate, write_policy
 from guides import block, cartpole_gap, follow
-from programs import ROOT, nlq, nlq_json
+from programs import BIN, ROOT, nlq, nlq_json
 from watching import eventually
 
+AT_REST = {"bias": -2, "on": False, "w[1]": 0, "w[2]": 0}
 BOTH = pytest.mark.parametrize("version", [2, 3])
 
 
@@ -202,6 +204,7 @@ def test_trouble_ends_the_episode_and_the_server_lives(
     seen, error = simulate(server, tmp_path, [1, 2], "--from", "6,0", status=int(bool(told)))
     assert seen["ending"] == [ending]
     assert told in error
+    assert seen["x"][0] == 6
     assert "secret" not in error
     assert simulate(server, tmp_path, [1, 2])[0]["ending"] == ["horizon"]
     server.stop()
@@ -252,6 +255,59 @@ def test_inputs_follow_signals_and_parameters_differ_between_episodes(
     assert len(draws) == 2
 
 
+@pytest.mark.parametrize("once", [False, True])
+def test_a_rollout_in_the_workers_gives_the_bits_of_step(serve, write, tmp_path, once):
+    (tmp_path / "weather.csv").write_text("wind\n1\n5\n-3\n")
+    plant = write(
+        fmus.entries(once=once),
+        parameters={"k": {"uniform": [1, 3]}},
+        signals={
+            "bias": {"file": "weather.csv", "column": "wind"},
+            "gust": {"drift": 0.1, "time": 1},
+        },
+        inputs={"on": False, "w[1]": "0.1*t", "w[2]": "gust"},
+        outputs={"x": "x + 0.1*sin(v)*x", "v": "v"},
+        measurement_noise_std=0.01,
+        resolution=[0, 0.001],
+        rate_limit=5,
+        delay=0.25,
+        horizon=12,
+    )
+    server = serve(plant, "--workers", 2)
+    arguments = ["simulate", server.address, write_policy(server, tmp_path, [1, 2])]
+    stepped, rolled = (
+        nlq(*arguments, "--episodes", 5, "--via", via).stdout for via in ("step", "rollout")
+    )
+    assert stepped.count("\n") == 1 + 5 * 13
+    assert rolled == stepped
+    assert server.stop() == 2 * 5 * 13
+
+
+def test_a_long_rollout_shares_its_worker_and_ends_with_its_client(serve, write, tmp_path):
+    server = serve(write(fmus.entries(), parameters={"k": 0}, inputs=AT_REST))
+    policy = write_policy(server, tmp_path, [1, 2])
+    (worker,) = workers(server)
+
+    def ticks():
+        return int(pathlib.Path(f"/proc/{worker}/stat").read_text().split()[13])
+
+    def is_idle():
+        before = ticks()
+        time.sleep(0.3)
+        return ticks() == before
+
+    command = [BIN / "nlq", "bench", server.address, policy, "--horizon", "10000000"]
+    with subprocess.Popen([*command, "--episodes", "64"]) as client:
+        try:
+            eventually(lambda: not is_idle())
+            assert simulate(server, tmp_path, [1, 2], "--via", "step")[0]["ending"] == ["horizon"]
+            assert client.poll() is None
+        finally:
+            client.kill()
+    eventually(is_idle)
+    assert workers(server) == [worker]
+
+
 def test_a_dead_time_cuts_the_step_in_two(serve, write, tmp_path):
     keys = {"parameters": {"k": 0}, "substeps": 2, "horizon": 1}
     speeds = [
@@ -263,7 +319,7 @@ def test_a_dead_time_cuts_the_step_in_two(serve, write, tmp_path):
 
 
 def test_an_fmu_that_takes_one_euler_step_gets_substeps(serve, write, tmp_path):
-    keys = {"inputs": {"bias": -2, "on": False, "w[1]": 0, "w[2]": 0}, "parameters": {"k": 100}}
+    keys = {"inputs": AT_REST, "parameters": {"k": 100}}
     plant = write(varying_step(), initial_state={"box": [1, 10]}, horizon=4, **keys)
     seen, _ = simulate(serve(plant), tmp_path, [0, 0], "--from", "1,0")
     # x'' = t - 100 x, where a single step would multiply the swing by 1.6.

@@ -1,4 +1,4 @@
-// Policies with memory, in process and over a real channel.
+// Policies with memory or a perturbation, in process and over a real channel.
 #include <gmock/gmock.h>
 #include <grpcpp/channel.h>
 
@@ -10,6 +10,7 @@
 #include "common/limits.h"
 #include "common/lists.h"
 #include "common/message_size.h"
+#include "common/perturbation.h"
 #include "common/random.h"
 #include "common/rpc/channel.h"
 #include "common/rpc/remote_plant.h"
@@ -30,12 +31,13 @@ using ::testing::Pointwise;
 constexpr int kHorizon = 20;
 constexpr int kEpisodes = 70;
 
-// A server from before has_memory, which would refuse a memory's names.
+// A server from before has_memory and has_perturbation.
 class Forgetful final : public Plant {
  public:
   explicit Forgetful(Plant& plant)
       : plant_(plant), description_(plant.description()) {
     description_.has_memory = false;
+    description_.has_perturbation = false;
   }
   const Description& description() const override { return description_; }
   absl::StatusOr<std::unique_ptr<Batch>> Start(
@@ -46,6 +48,7 @@ class Forgetful final : public Plant {
                                         const Cancelled& cancelled) override {
     RolloutRequest understood = request;
     understood.memory = nullptr;
+    understood.perturbation = 0;
     return plant_.Rollout(understood, cancelled);
   }
 
@@ -163,6 +166,39 @@ TEST_F(PolicyWithMemory, RunsOverStepOnAnOlderServerOrReplica) {
                                                     ",", server_->address())};
   EXPECT_EQ(Must(Connect(both))->replicas(), 2);
   ExpectSameBits(both);
+}
+
+TEST_F(PolicyWithMemory, APerturbationGivesTheBitsOfItsGainsOnAnyServer) {
+  Forgetful forgetful(*plant_);
+  const auto older = Must(Server::Start(forgetful, {.listen = "127.0.0.1:0"}));
+  const std::vector<double> centre = {0.4, 0.1, 0};
+  WritePerturbedGains(seeds_, centre, 0.2, gains_);
+  for (const Policy& policy : {Policy(policy_), Policy{{"y^2", "sin(y)"}}}) {
+    policy_ = policy;
+    RolloutRequest request = Request(false);
+    const RolloutResult sent = Must(plant_->Rollout(request, NeverCancelled));
+    request.gains = centre;
+    request.perturbation = 0.2;
+    for (const ConnectOptions& options :
+         {ConnectOptions{.address = server_->address()},
+          ConnectOptions{.address = server_->address(), .use_rollout = false},
+          ConnectOptions{.address = older->address()}}) {
+      EXPECT_EQ(Must(Must(Connect(options))->Rollout(request, NeverCancelled))
+                    .actions,
+                sent.actions);
+    }
+  }
+}
+
+TEST_F(PolicyWithMemory, APerturbationNeedsARadiusAndOneSetOfGains) {
+  RolloutRequest request = Request(false);
+  const auto refusal = [&](double radius) {
+    request.perturbation = radius;
+    return testing::Message(Validate(request, plant_->description()));
+  };
+  EXPECT_THAT(refusal(-1), HasSubstr("perturbation: expected a finite number"));
+  EXPECT_THAT(refusal(NAN), HasSubstr("got nan"));
+  EXPECT_THAT(refusal(1), HasSubstr("perturbed: expected 3 values, got 210"));
 }
 
 TEST_F(PolicyWithMemory, RunsOverStepWhenTooLargeForAMessage) {
