@@ -33,7 +33,8 @@ nlq_layer(nlq_run run)
 target_link_libraries(nlq_run PRIVATE ZLIB::ZLIB)
 nlq_layer(nlq_client check diagnose export report logs)
 include(report/page.cmake)
-nlq_embed_page(nlq_client kReportPage page.html curve.js traces.js page.js)
+nlq_embed_page(nlq_client kReportPage page.html curve.js traces.js loop.js model.js
+               page.js)
 nlq_embed_page(nlq_client kFitPage fit.html fit.js)
 
 file(GLOB commands CONFIGURE_DEPENDS cli/*.cc)

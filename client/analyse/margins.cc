@@ -93,6 +93,7 @@ Sensitivity::Sensitivity(const StateSpace& loop, double resolution)
   const ComplexVector poles = loop_.poles();
   for (const Complex pole : poles) {
     if (std::abs(pole - 1.0) < resolution) {
+      ++constants_;
       detour_ = std::max({detour_, 2 * std::abs(pole - 1.0), resolution / 2});
     } else if (!(std::abs(pole) < 1 + kAnalyse.pole_rounding)) {
       stable_ = false;

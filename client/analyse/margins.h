@@ -48,7 +48,7 @@ class Sensitivity {
 
   const TransferMatrix& loop() const { return loop_; }
   bool stable() const { return stable_; }
-  bool has_constant() const { return detour_ > 0; }
+  int constants() const { return constants_; }
   // From 0 to pi, and closer together where a pole is near.
   const std::vector<double>& frequencies() const { return frequencies_; }
 
@@ -74,6 +74,7 @@ class Sensitivity {
 
  private:
   TransferMatrix loop_;
+  int constants_ = 0;
   double detour_ = 0;
   bool stable_ = true;
   std::vector<double> frequencies_;

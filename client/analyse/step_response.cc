@@ -50,7 +50,8 @@ StepResponse Measure(StepResponse response, const Vector& values) {
 }  // namespace
 
 std::vector<StepResponse> StepResponses(const Model& model,
-                                        const StateSpace& loop, int steps) {
+                                        const StateSpace& loop, int steps,
+                                        int most) {
   const Description& plant = model.plant;
   const Matrix errors = ErrorMap(model);
   const Vector scale = model.linear.scale.head(plant.n());
@@ -60,7 +61,7 @@ std::vector<StepResponse> StepResponses(const Model& model,
     return Respond(loop, plant, plant.p() + output, steps);
   };
   std::vector<StepResponse> responses;
-  for (int j = 0; j < plant.n(); ++j) {
+  for (int j = 0; j < plant.n() && std::ssize(responses) < most; ++j) {
     if (regulated[j] != 0) continue;
     int i = 0;
     const double effect =
@@ -73,16 +74,17 @@ std::vector<StepResponse> StepResponses(const Model& model,
         Measure({StepResponse::kReference, j, i, target}, offset(j).row(i)));
   }
   const bool has_references = !responses.empty();
-  for (int i = 0; i < plant.n() && !has_references; ++i) {
+  for (int i = 0;
+       i < plant.n() && !has_references && std::ssize(responses) < most; ++i) {
     if (regulated[i] == 0) continue;
     const Vector values = -offset(i).row(i);
     // A speed comes back to 0 whatever its setpoint.
-    if (values[values.size() - 1] < kAnalyse.negligible_response) continue;
+    if (values[values.size() - 1] < kAnalyse.followed_share) continue;
     responses.push_back(Measure({StepResponse::kSetpoint, i, i, 1}, values));
   }
   const Vector weights =
       regulated.cwiseProduct(model.output_weights.diagonal().cwiseAbs());
-  for (int k = 0; k < plant.p(); ++k) {
+  for (int k = 0; k < std::min(plant.p(), most); ++k) {
     const Matrix outputs = Respond(loop, plant, k, steps);
     int i = 0;
     if (weights.cwiseProduct(outputs.rowwise().squaredNorm()).maxCoeff(&i) > 0)

@@ -29,8 +29,10 @@ struct StepResponse {
 // For a step in each reference or, on a plant with none, in each setpoint that
 // the loop follows. Then for a load on each action, at the output of the cost
 // that it moves most. `loop` is from Feedback, and stable. It is followed for
-// at most `steps`.
+// at most `steps`, and there are at `most` so many of the loads and of the
+// rest.
 std::vector<StepResponse> StepResponses(const Model& model,
-                                        const StateSpace& loop, int steps);
+                                        const StateSpace& loop, int steps,
+                                        int most);
 
 }  // namespace nlq

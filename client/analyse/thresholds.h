@@ -44,6 +44,8 @@ inline constexpr struct AnalyseThresholds {
   // explains must also be this share of the outputs' moves.
   double varying_ratio = 4;
   double least_variation = 0.005;
+  // A loop follows a setpoint if the output goes this share of the way.
+  double followed_share = 0.5;
   // A step response has settled within this share, as is the custom.
   double settled_share = 0.02;
 } kAnalyse;

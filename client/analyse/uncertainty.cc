@@ -87,6 +87,7 @@ Matrix OwnSlopes(const Cluster& cluster, const Vector& variation) {
 
 PlausiblePlants DrawPlants(const Model& model, const Dataset& data, int count,
                            uint64_t seed) {
+  if (data.rows() == 0) return {};
   const LinearFit& fit = model.linear;
   const Index n = model.plant.n();
   std::vector<Cluster> clusters =

@@ -100,6 +100,7 @@ Json AnalysisToJson(const Review& review,
   json["range_plants"] = review.plants;
   json["plant_varies"] = review.plant_varies;
   AddPoles(review, dt, json);
+  json["constant_poles"] = review.sensitivity.constants();
   for (int j = 0; j < plant.p(); ++j)
     json["actuators"].push_back(
         ToJson(review.actuators[j], plant.actions[j], dt));
@@ -114,13 +115,14 @@ Json AnalysisToJson(const Review& review,
   return json;
 }
 
-std::vector<StepResponse> StepsOf(const Review& review) {
+std::vector<StepResponse> StepsOf(const Review& review, int most) {
   if (!review.sensitivity.stable()) return {};
   // What the data can't tell from a constant would drift in a longer time.
   return StepResponses(review.model, review.loop,
-                       review.sensitivity.has_constant()
+                       review.sensitivity.constants() > 0
                            ? review.horizon
-                           : LongHorizon(review.horizon));
+                           : LongHorizon(review.horizon),
+                       most);
 }
 
 }  // namespace nlq

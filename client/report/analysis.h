@@ -1,5 +1,6 @@
 #pragma once
 
+#include <climits>
 #include <nlohmann/json_fwd.hpp>
 
 #include "client/analyse/step_response.h"
@@ -12,7 +13,7 @@ namespace nlq {
 nlohmann::ordered_json AnalysisToJson(const Review& review,
                                       const std::vector<StepResponse>& steps);
 
-// The loop's step responses, or none if it is unstable.
-std::vector<StepResponse> StepsOf(const Review& review);
+// The loop's step responses, at `most` of each kind, or none if it is unstable.
+std::vector<StepResponse> StepsOf(const Review& review, int most = INT_MAX);
 
 }  // namespace nlq

@@ -1,30 +1,18 @@
 // Draws what nlq identify found: each signal as measured, and as simulated.
 
 function drawFit(canvas, signal, interval) {
-  const line = (label, key) => ({
-    label,
-    data: signal[label].map((y, k) => ({ x: k * interval, y })),
-    borderColor: colour(key),
-  });
+  const line = (label, tint) => series(label, sampled(signal[label], interval), tint);
   const datasets = [...(signal.simulated ? [line("simulated", "--result")] : []), line("measured", "--start")];
   // A simulation that runs away must not flatten the measurements.
   const [low, high] = [Math.min(...signal.measured), Math.max(...signal.measured)];
   const margin = (high - low) / 5 || 1;
-  new Chart(canvas, {
-    type: "scatter",
-    data: { datasets },
-    options: {
-      showLine: true,
-      elements: { point: { radius: 0 }, line: { borderWidth: 1.3 } },
-      plugins: { legend: { display: false } },
-      scales: {
-        x: { max: (signal.measured.length - 1) * interval, title: { display: true, text: "time (s)" } },
-        y: { min: low - margin, max: high + margin, ticks: { includeBounds: false } },
-      },
-    },
+  drawLines(canvas, datasets, {
+    x: axis("time (s)", { max: (signal.measured.length - 1) * interval }),
+    y: axis("", { min: low - margin, max: high + margin }),
   });
 }
 
+document.title = `${runs.name}: nlq identify`;
 byId("title").textContent = runs.name;
 byId("summary").append(...runs.summary.flatMap(([label, text]) => [element("dt", label), element("dd", text)]));
 for (const { title, interval, signals } of runs.parts) {

@@ -1,7 +1,9 @@
 // Fills in the summary and the tables, and shows the page.
 
 function showSummary(run) {
-  byId("summary-title").textContent = runs.length > 1 ? `Summary of ${run.name}` : "Summary";
+  byId("summary-title").textContent = run.name;
+  byId("plant-id").textContent = run.plantId || "none";
+  byId("summary").dataset.outcome = run.outcome;
   byId("command").textContent = run.command;
   byId("summary").replaceChildren(
     ...run.summary.flatMap(([label, text]) => {
@@ -38,6 +40,7 @@ function fillGains({ actions, rows, whole }) {
   byId("gains-cut").hidden = whole;
   fillTable(table, ["", ...actions],
     rows.map(([block, name, ...gains]) => [`${block}: ${name}`, ...gains.map((gain) => number(gain))]));
+  for (const label of table.querySelectorAll("tbody th")) label.title = label.textContent;
   actions.forEach((_, j) => {
     const column = rows.map((row) => row[2 + j]);
     const largest = Math.max(...column.map(Math.abs));
@@ -51,6 +54,8 @@ function fillGains({ actions, rows, whole }) {
 function showGains(run) {
   byId("policy").hidden = !run.gains;
   if (!run.gains) return;
+  byId("structure").textContent = run.structure;
+  byId("equations").replaceChildren(...run.equations.map((line) => element("div", line)));
   const policies = ["result", "start"].filter((policy) => run.gains[policy]);
   offer(byId("gains-of"), policies, (i) => fillGains(run.gains[policies[i]]));
 }
@@ -59,7 +64,9 @@ function show(run) {
   showSummary(run);
   showBehaviour(run);
   showGains(run);
+  showLoop(run);
   showTraces(run);
+  showModel(run);
 }
 
 function listRuns() {

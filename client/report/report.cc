@@ -1,20 +1,19 @@
 #include "client/report/report.h"
 
-#include <absl/strings/str_format.h>
-#include <absl/strings/str_replace.h>
-
 #include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <nlohmann/json.hpp>
 
 #include "client/learn/comparison.h"
+#include "client/report/controller_text.h"
 #include "client/report/page.h"
+#include "client/report/page_data.h"
 #include "client/report/response.h"
+#include "client/report/review_data.h"
 #include "client/run/history.h"
 #include "client/run/run_directory.h"
 #include "client/run/summary.h"
-#include "common/text.h"
 
 namespace nlq {
 namespace {
@@ -25,17 +24,6 @@ constexpr size_t kMaxDataBytes = 2'500'000;
 // The numbers that the runs share between their traces, gains and curves.
 constexpr int kNumbers = 200'000;
 constexpr int kMostEpisodesDrawn = 3;
-constexpr int kFewestPoints = 50;
-constexpr int kMostPoints = 400;
-
-// A plant may send text of any length.
-std::string Text(const std::string& text, size_t limit = 120) {
-  return Printable(text.size() > limit ? text.substr(0, limit) + "…" : text);
-}
-
-double Rounded(double value, int digits = 4) {
-  return std::strtod(absl::StrFormat("%.*g", digits, value).c_str(), nullptr);
-}
 
 json Curve(const std::vector<CurvePoint>& curve, int most) {
   const size_t stride = curve.size() / std::clamp(most, 1, kMostPoints) + 1;
@@ -49,21 +37,6 @@ json Curve(const std::vector<CurvePoint>& curve, int most) {
   return points;
 }
 
-// Keeps the least and the greatest of every two strides, in their order, so
-// that thinning hides no oscillation.
-json Thinned(const std::vector<double>& values, int stride) {
-  json kept = json::array();
-  for (auto first = values.begin(); first != values.end();) {
-    const auto last = first + std::min<ptrdiff_t>(ptrdiff_t{2} * stride,
-                                                  values.end() - first);
-    const auto [least, greatest] = std::minmax_element(first, last);
-    kept.push_back(Rounded(*std::min(least, greatest)));
-    if (last - first > 1) kept.push_back(Rounded(*std::max(least, greatest)));
-    first = last;
-  }
-  return kept;
-}
-
 json Traces(const Description& plant, const Assessment& assessment,
             int numbers) {
   const Recording& result = assessment.result.recording;
@@ -73,9 +46,7 @@ json Traces(const Description& plant, const Assessment& assessment,
   const int shown = std::min(signals, lines);
   const int episodes = std::clamp(lines / signals, 1, kMostEpisodesDrawn);
   const int stride =
-      result.horizon / std::clamp(numbers / (2 * signals * episodes),
-                                  kFewestPoints, kMostPoints) +
-      1;
+      StrideFor(result.horizon, numbers / (2 * signals * episodes));
   const auto traces_of = [&](const Recording& recording, int signal) {
     json traces = json::array();
     for (int e = 0; e < std::min(episodes, recording.episodes.episodes());
@@ -96,7 +67,7 @@ json Traces(const Description& plant, const Assessment& assessment,
     const int signal = is_state ? i : plant.n() + i;
     const Bounds& limit = is_state ? plant.state_limit : plant.action_limit;
     traces[is_state ? "states" : "actions"].push_back(
-        {{"name", Text((is_state ? plant.states : plant.actions)[i])},
+        {{"name", Shortened((is_state ? plant.states : plant.actions)[i])},
          {"rest", (is_state ? plant.setpoint : plant.trim)[i]},
          {"limits", {limit.min[i], limit.max[i]}},
          {"start", traces_of(start, signal)},
@@ -112,7 +83,8 @@ json Behaviour(const Description& plant, const Trial& trial) {
   const std::optional<Estimate> cost = trial.Cost();
   json peaks = json::array();
   for (int j = 0; j < std::min(plant.p(), 64); ++j) {
-    peaks.push_back({Text(plant.actions[j]), Rounded(response.peak_action[j])});
+    peaks.push_back(
+        {Shortened(plant.actions[j]), Rounded(response.peak_action[j])});
   }
   return {{"cost",
            cost && CountEndedEarly(episodes) == 0 ? json(cost->mean) : json()},
@@ -137,12 +109,13 @@ json Gains(const Description& plant, const Policy& policy, int numbers) {
                 {"actions", json::array()},
                 {"rows", json::array()}};
   for (int j = 0; j < columns; ++j) {
-    gains["actions"].push_back(Text(plant.actions[j]));
+    gains["actions"].push_back(Shortened(plant.actions[j]));
   }
   for (int i = 0; i < rows; ++i) {
     const bool is_state = i < plant.n();
-    json row = {is_state ? "K1" : "K2",
-                Text(is_state ? plant.states[i] : policy.basis[i - plant.n()])};
+    json row = {
+        is_state ? "K1" : "K2",
+        Shortened(is_state ? plant.states[i] : policy.basis[i - plant.n()])};
     for (int j = 0; j < columns; ++j) {
       row.push_back(
           Rounded(policy.gains[static_cast<size_t>(j) * features + i]));
@@ -156,19 +129,29 @@ json ToJson(const ReportedRun& run, int numbers) {
   const RunState& state = run.state;
   const Description& plant = state.plant;
   const Progress& progress = state.progress;
-  json data = {{"name", Text(run.name)},
-               {"plant", Text(plant.name)},
-               {"method", Text(state.options.method)},
-               {"command", Text(state.command, numbers)},
+  json data = {{"name", Shortened(run.name)},
+               {"plant", Shortened(plant.name)},
+               {"plantId", Shortened(plant.plant_id)},
+               {"method", Shortened(state.options.method)},
+               {"command", Shortened(state.command, numbers)},
                {"outcome", state.verdict().name()},
                {"plantSteps", state.plant_steps()},
                {"dt", plant.dt},
                {"curve", Curve(run.curve, numbers / 20)}};
   for (const auto& [label, text] : Summarise(state, run.review)) {
-    data["summary"].push_back({label, Text(text, 1000)});
+    data["summary"].push_back({label, Shortened(text, 1000)});
   }
   if (progress.best) {
     data["gains"]["result"] = Gains(plant, *progress.best, numbers / 8);
+    data["structure"] = DescribeController(plant, *progress.best);
+    data["equations"] = ControllerEquations(plant, *progress.best);
+  }
+  if (run.review) {
+    data["analysis"] = LoopData(*run.review, numbers / 4);
+    data["model"] = ModelData(
+        run.review->model,
+        state.assessment ? state.assessment->result.recording : Recording(),
+        numbers / 8);
   }
   if (progress.start != progress.best) {
     data["gains"]["start"] = Gains(plant, *progress.start, numbers / 8);
@@ -176,7 +159,7 @@ json ToJson(const ReportedRun& run, int numbers) {
   if (state.assessment) {
     data["start"] = Behaviour(plant, state.assessment->start);
     data["result"] = Behaviour(plant, state.assessment->result);
-    data["traces"] = Traces(plant, *state.assessment, numbers / 2);
+    data["traces"] = Traces(plant, *state.assessment, numbers / 3);
   }
   return data;
 }

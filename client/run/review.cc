@@ -39,7 +39,7 @@ void AddRanges(const StateSpace& controller, const Dataset& data, uint64_t seed,
   std::vector<std::vector<Margins>> found(review.plants + 1);
   // A constant's pole moves with each draw, by about the resolution.
   const double resolution = PoleResolution(review.model, review.horizon) *
-                            (review.sensitivity.has_constant() ? 3 : 1);
+                            (review.sensitivity.constants() > 0 ? 3 : 1);
   ParallelFor(review.plants, [&](int k) {
     const Sensitivity sensitivity(Feedback(drawn.plants[k], controller),
                                   resolution);

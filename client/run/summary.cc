@@ -53,8 +53,8 @@ std::string Gain(const Assessment& assessment, const Progress& progress) {
   }
   const std::string starts = absl::StrFormat("the start's %.4g", before->mean);
   if (!(std::abs(mean) > 2 * error)) {
-    return absl::StrCat("not significant against ", starts, ", over ",
-                        start.episodes(), " episodes on the same seeds");
+    return absl::StrCat("not significant over ", start.episodes(),
+                        " episodes on the same seeds");
   }
   const double share = std::abs(mean / (before->mean - progress.cost_constant));
   const char* const side = mean < 0 ? "higher" : "lower";
@@ -109,12 +109,12 @@ std::string Amount(double value, const char* unit) {
 }
 
 std::string MarginsText(const Margins& margins, double dt) {
-  return absl::StrCat("gain ", Amount(margins.gain(), " dB"), ", phase ",
-                      Amount(margins.phase, "°"), ", delay ",
-                      dt > 0 ? Amount(margins.delay * dt, " s")
-                             : Amount(margins.delay, " steps"),
-                      ", peak sensitivity ",
-                      Amount(margins.peak_sensitivity, ""));
+  return absl::StrCat(
+      "gain ", Amount(margins.gain(), " dB"), ", phase ",
+      Amount(margins.phase, "°"), ", delay ",
+      dt > 0 ? Amount(margins.delay * dt, " s")
+             : Amount(margins.delay, margins.delay == 1 ? " step" : " steps"),
+      ", peak sensitivity ", Amount(margins.peak_sensitivity, ""));
 }
 
 std::vector<SummaryLine> MarginLines(const Review& review) {
@@ -137,7 +137,7 @@ std::vector<SummaryLine> MarginLines(const Review& review) {
                                      : "none, so it may be unstable",
                     review.plant_varies
                         ? ", as the plant varies between episodes"
-                        : ", as far as the data leave the model open")});
+                        : ", over the other models that the data allow")});
   return lines;
 }
 

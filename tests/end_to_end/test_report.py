@@ -3,10 +3,11 @@ import os
 import shlex
 import shutil
 
+import numpy as np
 import pytest
 from certificates import make_certificates
 from hidden import NOISY_SENSOR
-from programs import nlq
+from programs import nlq, nlq_json
 from runs import files, gains, history, learn, policy
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
@@ -172,6 +173,64 @@ def test_a_policy_with_memory_shows_its_gains_and_only_the_outputs(serve, tmp_pa
     shown = [float(cell) for cell in texts(page, "#gains td")]
     assert shown[: len(gains(learned))] == pytest.approx(gains(learned), 1e-3)
     assert texts(page, "figcaption") == ["x0", "u0"]
+
+
+def test_the_loop_is_drawn_with_its_margins_poles_and_steps(serve, tmp_path, show):
+    learn(serve("pendulum"), tmp_path)
+    found, page = nlq_json("analyze", tmp_path), show(tmp_path / "report.html")
+    keys = ["gain_fall_db", "gain_rise_db", "phase_margin_deg", "delay_margin", "disk_margin"]
+    shown = [float(cell.split()[0]) for cell in texts(page, "#margins td")]
+    assert shown == pytest.approx([found[key] for key in [*keys, "peak_sensitivity"]], 5e-3)
+
+    a, b = (np.array(found["model"][key]) for key in "AB")
+    gain = np.array(policy(tmp_path)["K1"])
+    lines = [drawn(page, "#magnitude")["|L|"], drawn(page, "#phase")["phase of L"]]
+    for size, phase, sensitivity in zip(*lines, drawn(page, "#sensitivity")["S"], strict=True):
+        z = np.exp(1j * size["x"] * found["model"]["dt"])
+        loop = (gain @ np.linalg.solve(z * np.eye(2) - a, b)).item()
+        assert 10 ** (size["y"] / 20) * np.exp(1j * np.radians(phase["y"])) == pytest.approx(
+            loop, 0.01
+        )
+        assert 10 ** (sensitivity["y"] / 20) == pytest.approx(abs(1 / (1 + loop)), 0.01)
+    marks = page.execute_script("return Chart.getChart('phase').data.datasets[0].data")
+    assert [mark["y"] for mark in marks] == pytest.approx([-180, found["phase_margin_deg"] - 180])
+    assert [[pole["x"], pole["y"]] for pole in drawn(page, "#poles")["closed loop"]] == found[
+        "poles"
+    ]
+    assert texts(page, "#steps h4") == ["setpoint of theta", "load on torque → theta"]
+    peak = max(point["y"] for point in drawn(page, "#steps canvas")["theta"])
+    assert peak == pytest.approx(found["steps"][0]["peak"], 1e-3)
+
+
+def test_the_controller_the_model_and_the_plant_are_stated(serve, tmp_path, show):
+    server = serve("pendulum")
+    learn(server, tmp_path)
+    page = show(tmp_path / "report.html")
+    angle, speed, sine = gains(policy(tmp_path))
+    assert text(page, "#equations") == (
+        f"torque = −{angle:.4g} theta − {speed:.4g} omega − {sine:.4g} (sin(theta) - theta)"  # noqa: RUF001
+    )
+    assert texts(page, "#weights tbody tr") == ["theta² 1", "omega² 0.1", "torque² 0.01"]
+    assert text(page, "#plant-id") == nlq_json("describe", server.address)["plant_id"]
+    measured, simulated = (
+        [point["y"] for point in drawn(page, "#replays canvas")[label]]
+        for label in ("measured", "simulated")
+    )
+    assert max(map(abs, measured)) > 0.01
+    assert simulated == pytest.approx(measured, abs=1e-3)
+
+
+def test_a_large_basis_without_a_model_is_summarised(serve, tmp_path, show):
+    basis = [f"tanh({k}.123456789 + 0.123456789*cos(theta) - 0.12345678*omega)" for k in range(64)]
+    start = tmp_path / "start.json"
+    start.write_text(json.dumps({"K1": [[18, 4]], "K2": [[0] * 64], "basis": basis}))
+    learn(serve("pendulum"), tmp_path / "run", *SHORT, "--start", start)
+    page = show(tmp_path / "run/report.html")
+    assert "64 terms, all of the form tanh" in text(page, "#structure")
+    assert "and 60 more" in text(page, "#equations")
+    assert "no model" in text(page, "#stability")
+    assert text(page, "#model") == text(page, "#loop") == ""
+    assert page.execute_script("return document.documentElement.scrollWidth <= innerWidth")
 
 
 def test_report_names_what_is_wrong(serve, tmp_path):
