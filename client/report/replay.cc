@@ -8,6 +8,7 @@
 namespace nlq {
 
 Replay ReplayOn(const Model& model, const Recording& recording) {
+  if (recording.episodes.episodes() == 0) return {};
   Dataset data;
   AddSteps({recording.episodes, recording.horizon}, data);
   if (data.rows() == 0) return {};

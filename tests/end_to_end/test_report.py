@@ -208,7 +208,7 @@ def test_the_controller_the_model_and_the_plant_are_stated(serve, tmp_path, show
     page = show(tmp_path / "report.html")
     angle, speed, sine = gains(policy(tmp_path))
     assert text(page, "#equations") == (
-        f"torque = −{angle:.4g} theta − {speed:.4g} omega − {sine:.4g} (sin(theta) - theta)"  # noqa: RUF001
+        f"torque = −{angle:.4g} theta − {speed:.4g} omega − {sine:.4g} (sin(theta) - theta)"
     )
     assert texts(page, "#weights tbody tr") == ["theta² 1", "omega² 0.1", "torque² 0.01"]
     assert text(page, "#plant-id") == nlq_json("describe", server.address)["plant_id"]
