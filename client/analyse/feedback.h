@@ -22,7 +22,7 @@ StateSpace LinearController(const Model& model, const Policy& policy);
 // measurements. So it begins with the sensitivity at the plant's input.
 StateSpace Feedback(const StateSpace& plant, const StateSpace& controller);
 
-// How far from 1 a pole must be for the data to tell it from a constant.
+// How far from the unit circle a pole must be for the data to tell its side.
 double PoleResolution(const Model& model, int horizon);
 
 }  // namespace nlq

@@ -92,10 +92,11 @@ Sensitivity::Sensitivity(const StateSpace& loop, double resolution)
     : loop_(loop) {
   const ComplexVector poles = loop_.poles();
   for (const Complex pole : poles) {
-    if (std::abs(pole - 1.0) < resolution) {
-      ++constants_;
-      detour_ = std::max({detour_, 2 * std::abs(pole - 1.0), resolution / 2});
-    } else if (!(std::abs(pole) < 1 + kAnalyse.pole_rounding)) {
+    const double off = std::abs(std::abs(pole) - 1);
+    if (off < resolution) {
+      detours_.push_back(
+          {std::abs(std::arg(pole)), std::max(2 * off, resolution / 2)});
+    } else if (!(std::abs(pole) < 1)) {
       stable_ = false;
     }
   }
@@ -112,7 +113,11 @@ Sensitivity::Sensitivity(const StateSpace& loop, double resolution)
 }
 
 Complex Sensitivity::Contour(double frequency) const {
-  return std::polar(1 + std::max(0.0, detour_ - frequency), frequency);
+  double radius = 1;
+  for (const Detour& detour : detours_)
+    radius = std::max(radius,
+                      1 + detour.size - std::abs(frequency - detour.frequency));
+  return std::polar(radius, frequency);
 }
 
 Sensitivity::Findings Sensitivity::Of(Index actuator) const {

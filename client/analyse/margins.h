@@ -41,18 +41,19 @@ Margins Better(const Margins& a, const Margins& b);
 
 class Sensitivity {
  public:
-  // `loop` is from Feedback. A pole within `resolution` of 1 is taken for a
-  // constant, such as a load, which neither counts as unstable nor as a
-  // crossover.
+  // `loop` is from Feedback. A pole within `resolution` of the unit circle is
+  // marginal: it is taken for a lasting disturbance, such as a load or a sine,
+  // which makes the loop neither unstable nor fragile.
   Sensitivity(const StateSpace& loop, double resolution);
 
   const TransferMatrix& loop() const { return loop_; }
   bool stable() const { return stable_; }
-  int constants() const { return constants_; }
+  int marginal_poles() const { return static_cast<int>(detours_.size()); }
   // From 0 to pi, and closer together where a pole is near.
   const std::vector<double>& frequencies() const { return frequencies_; }
 
-  // The Nyquist contour: the unit circle, but for a detour round any constant.
+  // The Nyquist contour: the unit circle, but for a detour round each marginal
+  // pole.
   Complex Contour(double frequency) const;
   Complex At(double frequency, Index actuator) const {
     return loop_.At(Contour(frequency), actuator, actuator);
@@ -73,9 +74,12 @@ class Sensitivity {
                          const Policy& policy, Index outputs) const;
 
  private:
+  struct Detour {
+    double frequency, size;
+  };
+
   TransferMatrix loop_;
-  int constants_ = 0;
-  double detour_ = 0;
+  std::vector<Detour> detours_;
   bool stable_ = true;
   std::vector<double> frequencies_;
 };

@@ -88,9 +88,10 @@ void PrintPoles(const Json& analysis, const std::string& frequency) {
          Number(analysis["natural_frequencies"][k])});
   }
   PrintTable(rows);
-  if (analysis["constant_poles"] > 0) {
-    std::cout << "A pole that the data can't tell from 1 is taken for a "
-                 "constant, such as a load.\n";
+  if (analysis["marginal_poles"] > 0) {
+    std::cout << "A pole that the data can't tell from the unit circle is "
+                 "taken for a "
+                 "lasting disturbance, such as a load.\n";
   }
 }
 

@@ -100,7 +100,7 @@ Json AnalysisToJson(const Review& review,
   json["range_plants"] = review.plants;
   json["plant_varies"] = review.plant_varies;
   AddPoles(review, dt, json);
-  json["constant_poles"] = review.sensitivity.constants();
+  json["marginal_poles"] = review.sensitivity.marginal_poles();
   for (int j = 0; j < plant.p(); ++j)
     json["actuators"].push_back(
         ToJson(review.actuators[j], plant.actions[j], dt));
@@ -117,9 +117,9 @@ Json AnalysisToJson(const Review& review,
 
 std::vector<StepResponse> StepsOf(const Review& review, int most) {
   if (!review.sensitivity.stable()) return {};
-  // What the data can't tell from a constant would drift in a longer time.
+  // A marginal pole would make it drift in a longer time.
   return StepResponses(review.model, review.loop,
-                       review.sensitivity.constants() > 0
+                       review.sensitivity.marginal_poles() > 0
                            ? review.horizon
                            : LongHorizon(review.horizon),
                        most);

@@ -154,7 +154,7 @@ function showLoop(run) {
   note.textContent = !analysis
     ? "This run has no model of the plant near its setpoint, so it has no margins, poles or step responses. Its verdict rests on the episodes below."
     : `Linearised at the setpoint on the fitted model, the loop is ${analysis.stable ? "stable" : "unstable, so it has no margins"}.` +
-      (analysis.constant_poles > 0 ? " A pole that the data can't tell from 1 is taken for a constant, such as a load." : "");
+      (analysis.marginal_poles > 0 ? " A pole that the data can't tell from the unit circle is taken for a lasting disturbance, such as a load." : "");
   showSteps(run);
   if (!analysis) return;
   byId("margins").hidden = byId("margins-note").hidden = !analysis.stable;

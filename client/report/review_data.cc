@@ -27,9 +27,9 @@ std::vector<double> BodeFrequencies(const Review& review,
   std::vector<double> frequencies = sensitivity.frequencies();
   const double highest = frequencies.back();
   double lowest = std::min(
-      highest / 100,
-      std::max(frequencies[1] / 3,
-               (sensitivity.constants() > 0 ? 0.5 : 0.1) / review.horizon));
+      highest / 100, std::max(frequencies[1] / 3,
+                              (sensitivity.marginal_poles() > 0 ? 0.5 : 0.1) /
+                                  review.horizon));
   for (const Crossover& crossover : actuator.crossovers) {
     frequencies.push_back(crossover.frequency);
     if (crossover.frequency > 0)

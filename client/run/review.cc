@@ -37,9 +37,9 @@ void AddRanges(const StateSpace& controller, const Dataset& data, uint64_t seed,
   if (review.plants == 0) return;
   const Index p = std::ssize(review.actuators);
   std::vector<std::vector<Margins>> found(review.plants + 1);
-  // A constant's pole moves with each draw, by about the resolution.
+  // A marginal pole moves with each draw, by about the resolution.
   const double resolution = PoleResolution(review.model, review.horizon) *
-                            (review.sensitivity.constants() > 0 ? 3 : 1);
+                            (review.sensitivity.marginal_poles() > 0 ? 3 : 1);
   ParallelFor(review.plants, [&](int k) {
     const Sensitivity sensitivity(Feedback(drawn.plants[k], controller),
                                   resolution);

@@ -167,6 +167,15 @@ def test_noise_gives_a_range_and_an_exact_fit_none(serve, tmp_path):
     assert abs(true["phase_margin_deg"] - found["phase_margin_deg"]) < most - least
 
 
+def test_a_sine_that_never_fades_is_no_instability(serve, tmp_path):
+    keys = {"A": [[0.9, 0.1, 0], [0, 0.8, 0.6], [0, -0.6, 0.8]], "B": [[0.5], [0], [0]], "R": 1}
+    learn_keys(serve, tmp_path, keys | {"Q": [1, 0, 0], "noise_std": [0.1, 0, 0]}, "--basis", "")
+    found = nlq_json("analyze", tmp_path)
+    gain = policy(tmp_path)["K1"][0][0]
+    assert (found["stable"], found["marginal_poles"]) == (True, 2)
+    assert found["gain_margin_db"] == pytest.approx(20 * np.log10(1.9 / (0.5 * gain)), rel=1e-3)
+
+
 def test_a_run_without_a_model_or_a_policy_says_so(serve, tmp_path):
     server = serve("paper3")
     learn(server, tmp_path / "a", "--method", "two-point", "--iterations", 1, "--rollouts", 4)
