@@ -81,7 +81,8 @@ class Search {
             .sampling_gap = here_.sampling_gap,
             .cost = here_.cost,
             .spread = here_.sampling_gap * static_cast<double>(size()),
-            .runaways = here_.runaways};
+            .runaways = here_.runaways,
+            .episodes = size()};
   }
 
  private:
@@ -104,6 +105,13 @@ class Search {
   double Added(const Vector& theta) const {
     return problem_.correction.dot(theta) +
            problem_.damping * (theta - problem_.from).squaredNorm();
+  }
+
+  // The squared gradient of all that is minimised.
+  double Steepness() const {
+    return (here_.gradient + problem_.correction +
+            2 * problem_.damping * (theta_ - problem_.from))
+        .squaredNorm();
   }
 
   Point Propose() {
@@ -151,6 +159,10 @@ class Search {
       gain_ += here_.value - there.value - corrected;
       theta_ = proposal.at;
       here_ = std::move(there);
+    } else if (here_.sampling_gap < 1 && 4 * here_.sampling_gap > Steepness()) {
+      // Shorter steps would only fit the sample's own error.
+      promised_ = Steepness() / 4;
+      return false;
     }
     return promised > (CanEnlarge() ? 10 * here_.sampling_gap : 0) + Aim() / 4;
   }

@@ -24,6 +24,7 @@ struct Descent {
   // The share of the best cost lost to simulating just one episode.
   double spread = 0;
   int runaways = 0;
+  Index episodes = 0;  // In the last sample.
 };
 
 // Uses as many simulated episodes as the tolerance needs, within a bound on the

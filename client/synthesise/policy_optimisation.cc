@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "client/analyse/thresholds.h"
 #include "client/synthesise/thresholds.h"
 
 namespace nlq {
@@ -62,7 +63,11 @@ Optimum Optimise(const Design& design, const std::vector<Policy>& candidates,
                  double tolerance) {
   const Policy start = design.Best(candidates);
   Optimum optimum = DescendFrom(design, start, tolerance);
-  if (!optimum.descent || optimum.descent->runaways > 0) {
+  // A rare runaway is a hard start, and no sign of the wrong minimum.
+  if (!optimum.descent ||
+      optimum.descent->runaways >
+          kAnalyse.most_lost / 10 *
+              static_cast<double>(optimum.descent->episodes)) {
     if (const auto grown = ByContinuation(design, candidates.back())) {
       Optimum other = DescendFrom(design, *grown, tolerance);
       const Performance first = design.Perform(optimum.policy);
