@@ -218,8 +218,9 @@ void AttachObserver(Model& model, Index states) {
       Beside(predictor.c, Matrix::Zero(n, states - n - predictor.order()));
 }
 
-absl::StatusOr<Model> BuildModel(const Description& plant, Equations equations,
-                                 const Dataset& all, uint64_t seed) {
+absl::StatusOr<Model> BuildModel(
+    const Description& plant, Equations equations, const Dataset& all,
+    uint64_t seed, const std::optional<QuadraticCost>& exact_cost) {
   // A nearly linear model would be all bent to fit episodes that went far out.
   const Dataset data =
       equations.hidden ? PricedRows(all).WithoutRunaways() : all;
@@ -227,7 +228,9 @@ absl::StatusOr<Model> BuildModel(const Description& plant, Equations equations,
               .equations = std::move(equations),
               .safe = SafeRegion(plant, all),
               .rows = data.rows()};
-  NLQ_ASSIGN_OR_RETURN(model.linear, FitLinear(plant, {}, data));
+  NLQ_ASSIGN_OR_RETURN(
+      model.linear,
+      FitLinear(plant, {}, data, /*sceptical=*/false, exact_cost));
   Model::Explanation explained = model.Explain(data);
   const Index n = plant.n();
   model.output_weights = model.linear.cost.weights.topLeftCorner(n, n);

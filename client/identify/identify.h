@@ -20,8 +20,9 @@ Equations Identify(const Description& plant, std::span<const std::string> basis,
 void AttachObserver(Model& model, Index states);
 
 // Adds the cost, the noise, the starts and the endings to `equations`, which
-// were fitted to `all`.
-absl::StatusOr<Model> BuildModel(const Description& plant, Equations equations,
-                                 const Dataset& all, uint64_t seed);
+// were fitted to `all`. `exact_cost` is as in FitLinear.
+absl::StatusOr<Model> BuildModel(
+    const Description& plant, Equations equations, const Dataset& all,
+    uint64_t seed, const std::optional<QuadraticCost>& exact_cost = {});
 
 }  // namespace nlq

@@ -13,17 +13,26 @@ namespace {
 
 // Most plants charge for the action as requested, but Gymnasium's clip it
 // first.
-QuadraticCost FitCharges(const Description& plant, const Dataset& data) {
+QuadraticCost FitCharges(const Description& plant, const Dataset& data,
+                         const std::optional<QuadraticCost>& exact_cost) {
   const Index most = std::max(2 * kIdentify.search_rows,
                               RowsForCrossTerms(plant.n() + plant.p()) * 5 / 4);
   const std::vector<int> rows = Arrange(data, most).rows;
   const Matrix states = Errors(plant, Pick(data.outputs, rows));
+  const Vector costs = Pick(data.costs, rows);
+  const auto points = [&](const Matrix& actions) {
+    return Beside(states, Deviations(actions, plant.trim));
+  };
   const auto fit = [&](const Matrix& actions) {
-    return FitQuadraticCost(Beside(states, Deviations(actions, plant.trim)),
-                            Pick(data.costs, rows));
+    return FitQuadraticCost(points(actions), costs);
   };
   const Matrix requested = Pick(data.actions, rows);
   const Matrix applied = Applied(plant, requested);
+  if (exact_cost &&
+      exact_cost->IsExactAt(
+          points(exact_cost->on_applied ? applied : requested), costs)) {
+    return *exact_cost;
+  }
   QuadraticCost cost = fit(requested);
   if (cost.exact || applied == requested) return cost;
   QuadraticCost clipped = fit(applied);
@@ -33,9 +42,10 @@ QuadraticCost FitCharges(const Description& plant, const Dataset& data) {
 
 }  // namespace
 
-absl::StatusOr<LinearFit> FitLinear(const Description& plant,
-                                    std::span<const std::string> basis,
-                                    const Dataset& data, bool sceptical) {
+absl::StatusOr<LinearFit> FitLinear(
+    const Description& plant, std::span<const std::string> basis,
+    const Dataset& data, bool sceptical,
+    const std::optional<QuadraticCost>& exact_cost) {
   const Index n = plant.n();
   const Index p = plant.p();
   const Index d = std::ssize(basis);
@@ -60,7 +70,7 @@ absl::StatusOr<LinearFit> FitLinear(const Description& plant,
       .a = found.middleCols(p, n) + Matrix::Identity(n, n),
       .b = found.leftCols(p),
       .c = found.middleCols(p + n, d),
-      .cost = FitCharges(plant, PricedRows(data)),
+      .cost = FitCharges(plant, PricedRows(data), exact_cost),
       .scale =
           Above(OutputScale(plant, data),
                 Vector((action_scale.array() > 0).select(action_scale, 1))),

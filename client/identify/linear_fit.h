@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 
@@ -21,10 +22,12 @@ struct LinearFit {
 };
 
 // If `sceptical`, an entry of A, B or C is 0 unless the evidence is strong.
-absl::StatusOr<LinearFit> FitLinear(const Description& plant,
-                                    std::span<const std::string> basis,
-                                    const Dataset& data,
-                                    bool sceptical = false);
+// A cost with many cross terms is slow to fit, so an `exact_cost` from earlier
+// data stands if it is exact on these too.
+absl::StatusOr<LinearFit> FitLinear(
+    const Description& plant, std::span<const std::string> basis,
+    const Dataset& data, bool sceptical = false,
+    const std::optional<QuadraticCost>& exact_cost = {});
 
 // Names a term of `basis` that isn't finite at some row of `outputs`. It would
 // make the action NaN even at a gain of 0.

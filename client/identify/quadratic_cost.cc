@@ -25,6 +25,11 @@ Matrix Columns(const Matrix& z, const Products& products) {
   return columns;
 }
 
+// The norm of the residuals that an exact fit may leave.
+double Rounding(const Vector& costs) {
+  return 1e-6 * (costs.array() - costs.mean()).matrix().norm();
+}
+
 QuadraticCost Fit(const Matrix& z, Vector costs, const Vector& errors,
                   Index curvatures, bool cross_terms) {
   const Index size = z.cols();
@@ -36,7 +41,7 @@ QuadraticCost Fit(const Matrix& z, Vector costs, const Vector& errors,
   const Index count = std::ssize(products);
   Matrix columns = Columns(z, products);
   columns.bottomRightCorner(curvatures, size + 1).setZero();
-  const double spread = (costs.array() - costs.mean()).matrix().norm();
+  const double rounding = Rounding(costs);
   if (errors.size() > 0) {
     const Eigen::ArrayXd relative = errors / errors.mean();
     columns.array().colwise() /= relative;
@@ -62,7 +67,7 @@ QuadraticCost Fit(const Matrix& z, Vector costs, const Vector& errors,
   const auto rows = static_cast<double>(z.rows());
   const auto unknowns = static_cast<double>(columns.cols());
   cost.residual = std::sqrt(squares / std::max(1.0, rows - unknowns));
-  cost.exact = rows > unknowns && std::sqrt(squares) <= 1e-6 * spread;
+  cost.exact = rows > unknowns && std::sqrt(squares) <= rounding;
   cost.doubt = cost.exact ? 0 : cost.residual / std::sqrt(rows);
   cost.criterion =
       2 * rows * std::log(cost.residual) + unknowns * std::log(rows);
@@ -75,6 +80,10 @@ Vector QuadraticCost::At(const Matrix& z) const {
   return (Product(z, weights).cwiseProduct(z).rowwise().sum() + z * slope)
              .array() +
          level;
+}
+
+bool QuadraticCost::IsExactAt(const Matrix& z, const Vector& costs) const {
+  return (At(z) - costs).norm() <= Rounding(costs);
 }
 
 QuadraticCost FitQuadraticCost(const Matrix& z, const Vector& costs,

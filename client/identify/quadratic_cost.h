@@ -19,6 +19,7 @@ struct QuadraticCost {
 
   // For each row of `z`.
   Vector At(const Matrix& z) const;
+  bool IsExactAt(const Matrix& z, const Vector& costs) const;
 };
 
 // Least squares on a row of `z` for each cost. W is diagonal unless the data

@@ -1,5 +1,6 @@
 #include "client/learn/forecast.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "client/analyse/simulator.h"
@@ -27,7 +28,9 @@ std::optional<Estimate> Forecast::Sharpen(std::span<const double> costs) const {
         error * error < plain_variance)) {
     return std::nullopt;
   }
-  return Estimate{expected.estimate().mean + surprise.estimate().mean, error};
+  const double mean = expected.estimate().mean + surprise.estimate().mean;
+  if (mean < 0 && std::ranges::min(costs) >= 0) return std::nullopt;
+  return Estimate{mean, error};
 }
 
 Forecast Foresee(const Model& model, const Recording& recording) {

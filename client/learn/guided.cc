@@ -29,6 +29,10 @@
 namespace nlq {
 namespace {
 
+std::optional<QuadraticCost> IfExact(const QuadraticCost& cost) {
+  return cost.exact ? std::optional(cost) : std::nullopt;
+}
+
 class Guided : public Method {
  public:
   explicit Guided(LearnOptions options) : options_(std::move(options)) {}
@@ -50,7 +54,7 @@ class Guided : public Method {
           model_, BuildModel(plant, *state_.equations,
                              Replays() ? AfterKnown(state_.known, state_.data)
                                        : state_.data,
-                             Seed()));
+                             Seed(), state_.exact_cost));
     }
     return &*model_;
   }
@@ -75,6 +79,7 @@ class Guided : public Method {
               .known = std::move(state_.known),
               .precedent = std::move(state_.precedent),
               .equations = std::move(state_.equations),
+              .exact_cost = IfExact(probe.fit.cost),
               .excitation = probe.bursts,
               .bursts = probe.bursts,
               .kept_up = probe.bursts.policy,
@@ -258,7 +263,10 @@ class Guided : public Method {
                                      AfterKnown(state_.known, state_.data),
                                      state_.equations, seed);
     model_.reset();
-    return FittedModel(plant).status();
+    NLQ_RETURN_IF_ERROR(FittedModel(plant).status());
+    if (!model_->equations.hidden)
+      state_.exact_cost = IfExact(model_->linear.cost);
+    return absl::OkStatus();
   }
 
   // Refits, unless the new fit condemns the policy that has just run well, and
@@ -323,6 +331,9 @@ class Guided : public Method {
       progress.best = optimum.policy;
       progress.policy_notes.clear();
     }
+    // A rough fit of the cost may go below the least that a step can cost.
+    progress.cost.reset();
+    if (optimum.descent->cost.mean < 0) return;
     progress.cost = optimum.descent->cost;
     progress.cost->mean += progress.cost_constant;
   }

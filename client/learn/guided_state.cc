@@ -39,6 +39,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Actuator::Drive, backlash, rate)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Actuator, delay, drives)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Predictor, a, b, c, actuator, terms, range,
                                    innovation, contrast, initial, pairs_cancel)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(QuadraticCost, weights, slope, level,
+                                   residual, doubt, criterion, exact,
+                                   on_applied)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Equations, measured, hidden)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Excitation, policy, amplitude,
                                                 length, longest_hold,
@@ -56,7 +59,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(GuidedState, phase, data,
                                                 kept_up, on_users_start, gains,
                                                 identified_again, time_limit,
                                                 synthesis, correction, known,
-                                                precedent, proven)
+                                                precedent, proven, exact_cost)
 
 nlohmann::json ToJson(const GuidedState& state) { return state; }
 

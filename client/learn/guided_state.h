@@ -22,9 +22,10 @@ struct GuidedState {
   // precedent replays.
   Dataset known;
   std::optional<Precedent> precedent;
-  std::optional<Equations> equations;  // Fitted to `data`.
-  Excitation excitation;               // For the next data.
-  Excitation bursts;                   // As the probe left them.
+  std::optional<Equations> equations;       // Fitted to `data`.
+  std::optional<QuadraticCost> exact_cost;  // So as not to fit it again.
+  Excitation excitation;                    // For the next data.
+  Excitation bursts;                        // As the probe left them.
   Policy kept_up;  // The latest policy under which the plant kept its episodes.
   bool on_users_start = false;  // Whether excitation is still added to --start.
   // The share of the cost that each round's new data were worth.
