@@ -93,12 +93,6 @@ NLQ_UNARY(Cosine, cos, u35)
 HWY_INLINE SineCosine SineAndCosine(Vector a) { return {Sine(a), Cosine(a)}; }
 #endif
 
-HWY_INLINE Vector Signum(Vector a) {
-  const Vector zero = hn::Zero(kTag);
-  return hn::IfThenElse(hn::Gt(hn::Abs(a), zero),
-                        hn::CopySign(hn::Set(kTag, 1.0), a), a);
-}
-
 HWY_INLINE Vector Gate(Vector a, Vector b) {
   return hn::IfThenZeroElse(hn::Eq(a, hn::Zero(kTag)), hn::Mul(a, b));
 }

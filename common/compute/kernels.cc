@@ -110,7 +110,6 @@ HWY_INLINE void Interpret(const Instruction& step, const void* const* banks) {
     NLQ_MAP(kCopy, a.At(lane));
     NLQ_MAP(CodeOf(Op::kNeg), hn::Neg(a.At(lane)));
     NLQ_MAP(CodeOf(Op::kAbs), hn::Abs(a.At(lane)));
-    NLQ_MAP(CodeOf(Op::kSign), Signum(a.At(lane)));
     NLQ_MAP(CodeOf(Op::kSqrt), hn::Sqrt(a.At(lane)));
     NLQ_MAP(CodeOf(Op::kTan), Tangent(a.At(lane)));
     NLQ_MAP(CodeOf(Op::kTanh), HyperbolicTangent(a.At(lane)));

@@ -76,6 +76,7 @@ std::shared_ptr<const MachineCode> MachineCode::Generate(
     const size_t count =
         std::ranges::find_if_not(most, CanWrite) - most.begin();
     if (count > 0) {
+      assembler.int3();  // Clang's sanitizer reads what precedes a function.
       assembler.align(asmjit::AlignMode::kCode, 32);
       offsets.push_back(assembler.offset());
       code->routines_.push_back({begin, begin + count});

@@ -116,6 +116,8 @@ class Assembler {
     for (const Operation& operation : operations) {
       if (operation.code == kProduct) {
         EmitProduct(operation);
+      } else if (operation.code == CodeOf(Op::kSign)) {
+        EmitSign(operation);
       } else {
         Emit(operation);
       }
@@ -175,6 +177,20 @@ class Assembler {
 
   void EmitCopy(Place from, Place to) {
     program_.instructions.push_back({.code = kCopy, .out = to, .in = {from}});
+  }
+
+  // Scales any number from 1e-308 up past 1, and clips it.
+  void EmitSign(const Operation& operation) {
+    const Place out = PlaceOf(operation.results[0]);
+    const auto apply = [&](Op op, Place a, double b) {
+      program_.instructions.push_back({.code = CodeOf(op),
+                                       .last_reads = a == out,
+                                       .out = out,
+                                       .in = {a, NewConstant(b)}});
+    };
+    apply(Op::kMul, PlaceOf(operation.operands[0]), 0x1p1023);
+    apply(Op::kMin, out, 1);
+    apply(Op::kMax, out, -1);
   }
 
   // The same sums in the same order as the kernel's, as multiply-adds.

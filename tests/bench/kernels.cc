@@ -2,7 +2,6 @@
 #include "common/compute/kernels.h"
 
 #include <benchmark/benchmark.h>
-#include <hwy/targets.h>
 
 #include <string>
 #include <vector>
@@ -60,6 +59,22 @@ BENCHMARK_CAPTURE(Expression, sine_and_cosine, "sin(x)*cos(x)");
 BENCHMARK_CAPTURE(Expression, exponential, "exp(x)");
 BENCHMARK_CAPTURE(Expression, power, "abs(x)^y");
 
+// Items are multiply-adds, of a polynomial in each of several inputs.
+void Polynomials(benchmark::State& state) {
+  constexpr int kInputs = 8;
+  constexpr int kDegree = 16;
+  Graph graph;
+  const Nodes x = graph.Inputs(0, kInputs);
+  Nodes sums = x;
+  for (int k = 0; k < kDegree; ++k) {
+    for (int i = 0; i < kInputs; ++i) {
+      sums[i] = graph.Add(graph.Mul(sums[i], x[i]), graph.Constant(k + 2));
+    }
+  }
+  RunTape(state, graph, sums, kInputs, int64_t{kInputs} * kDegree);
+}
+BENCHMARK(Polynomials);
+
 // Items are multiply-adds.
 void MatrixProduct(benchmark::State& state) {
   const auto size = static_cast<int>(state.range(0));
@@ -80,25 +95,27 @@ BENCHMARK(NormalVariates);
 
 #ifdef __x86_64__
 // The machine's limit: independent multiply-adds that never leave registers.
-__attribute__((target("avx512f"))) void ArithmeticLimit(
-    benchmark::State& state) {
+void ArithmeticLimit(benchmark::State& state) {
   constexpr int kChains = 12;
   constexpr int kRepeats = 1000;
-  if ((hwy::SupportedTargets() & HWY_AVX3) == 0) {
-    state.SkipWithError("needs AVX-512");
+  const int width = VectorWidth();
+  if (width < 4) {
+    state.SkipWithError("needs AVX2");
     return;
   }
+#define NLQ_CHAINS(vector)                                                  \
+  asm volatile(                                                             \
+      ".irp chain, 0,1,2,3,4,5,6,7,8,9,10,11\n"                             \
+      "vfmadd231pd %%" vector "15, %%" vector "15, %%" vector               \
+      "\\chain\n.endr" ::                                                   \
+          : "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7", \
+            "xmm8", "xmm9", "xmm10", "xmm11")
   while (state.KeepRunning()) {
-    for (int repeat = 0; repeat < kRepeats; ++repeat) {
-      asm volatile(
-          ".irp chain, 0,1,2,3,4,5,6,7,8,9,10,11\n"
-          "vfmadd231pd %%zmm15, %%zmm15, %%zmm\\chain\n"
-          ".endr" ::
-              : "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7",
-                "xmm8", "xmm9", "xmm10", "xmm11");
-    }
+    for (int i = 0; width == 8 && i < kRepeats; ++i) NLQ_CHAINS("zmm");
+    for (int i = 0; width == 4 && i < kRepeats; ++i) NLQ_CHAINS("ymm");
   }
-  state.SetItemsProcessed(state.iterations() * kRepeats * kChains * 8);
+  asm volatile("vzeroupper");
+  state.SetItemsProcessed(state.iterations() * kRepeats * kChains * width);
 }
 BENCHMARK(ArithmeticLimit);
 #endif

@@ -102,12 +102,17 @@ def rollout_row(options, label, name, policy, env):
     return rate / peers[fastest]
 
 
-def rollouts(options):
-    controllers = speed_plants.cartpole_controllers(BEST / "cartpole.json", options.scratch)
+def instruction_sets():
+    """The environment for each that this machine has."""
     environments = {"AVX2": os.environ | AVX2}
     if "avx512f" in pathlib.Path("/proc/cpuinfo").read_text():
         environments["AVX-512"] = os.environ
-    for instructions, env in environments.items():
+    return environments
+
+
+def rollouts(options):
+    controllers = speed_plants.cartpole_controllers(BEST / "cartpole.json", options.scratch)
+    for instructions, env in instruction_sets().items():
         columns = ["Rollout", "Gains sent", "Step", "Fastest peer", "Rollout / peer"]
         table(f"Rollouts with {instructions}", "Plant", *columns)
         ratios = [rollout_row(options, name, name, BEST / f"{name}.json", env) for name in SUITE]
@@ -243,8 +248,9 @@ def loading(options):
 
 
 def kernels(_):
-    print("\n### Kernels\n", flush=True)
-    subprocess.run([BIN / "kernel_bench", "--benchmark_min_time=0.3"], check=True)
+    for instructions, env in instruction_sets().items():
+        print(f"\n### Kernels with {instructions}\n", flush=True)
+        subprocess.run([BIN / "kernel_bench", "--benchmark_min_time=0.3"], check=True, env=env)
 
 
 def main():

@@ -118,6 +118,19 @@ TEST_P(Kernel, ALaneIsNotChangedByItsNeighbours) {
   }
 }
 
+TEST_P(Kernel, SignIsExactAtEverySize) {
+  const std::vector<double> values = {3e-308, 0.3, 1e308, INFINITY, 0, NAN};
+  Tiles in(2, 12);
+  for (int e = 0; e < 12; ++e) in.at(0, e) = e < 6 ? values[e] : -values[e - 6];
+  const Tiles out = Compute("sign(x)", in);
+  for (int e = 0; e < 4; ++e) {
+    EXPECT_EQ(out.at(0, e), 1);
+    EXPECT_EQ(out.at(0, e + 6), -1);
+  }
+  EXPECT_EQ(out.at(0, 4), 0);
+  EXPECT_TRUE(std::isnan(out.at(0, 5)));
+}
+
 TEST_P(Kernel, SinesAreAccurateAtAndBesideMultiplesOfHalfPi) {
   Tiles in(2, 3000);
   for (int e = 0; e < in.episodes(); ++e) {
@@ -161,7 +174,7 @@ TEST_P(Kernel, ASmallAngleIsNotChangedByALargerNeighbour) {
 Program CrowdedProgram(unsigned seed, int rows) {
   constexpr Op kOps[] = {Op::kNeg, Op::kAbs, Op::kSqrt, Op::kAdd, Op::kSub,
                          Op::kMul, Op::kMul, Op::kDiv,  Op::kMin, Op::kMax,
-                         Op::kAdd, Op::kSub, Op::kGate};
+                         Op::kAdd, Op::kSub, Op::kGate, Op::kSign};
   std::mt19937 random(seed);
   Graph graph;
   Nodes nodes = {graph.Constant(0), graph.Constant(0.7), graph.Constant(-2)};
