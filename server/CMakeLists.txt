@@ -1,6 +1,7 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
 list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.cc
-     ${CMAKE_CURRENT_SOURCE_DIR}/sdk/serve.cc)
+     ${CMAKE_CURRENT_SOURCE_DIR}/sdk/serve.cc
+     ${CMAKE_CURRENT_SOURCE_DIR}/sdk/standard_error.cc)
 
 add_library(nlq_server STATIC ${sources})
 target_include_directories(nlq_server PUBLIC sdk/include PRIVATE ${NLQ_SUNDIALS_INCLUDE})
@@ -14,13 +15,13 @@ target_link_libraries(nlq-server PRIVATE nlq_allocator nlq_server)
 
 # The library for plants written in C++. It is shared, with its insides hidden,
 # so that its users need none of the project's dependencies to build.
-add_library(nlq_plant SHARED sdk/serve.cc)
+add_library(nlq_plant SHARED sdk/serve.cc sdk/standard_error.cc)
 add_library(nlq::plant ALIAS nlq_plant)
 target_compile_features(nlq_plant PUBLIC cxx_std_20)
 target_include_directories(nlq_plant
   PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/sdk/include>)
 target_link_libraries(nlq_plant PRIVATE nlq_server)
-target_link_options(nlq_plant PRIVATE LINKER:--exclude-libs,ALL)
+target_link_options(nlq_plant PRIVATE LINKER:--exclude-libs,ALL LINKER:--wrap=stderr)
 set_target_properties(nlq_plant PROPERTIES
   EXPORT_NAME plant
   VERSION ${PROJECT_VERSION}
