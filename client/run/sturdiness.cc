@@ -39,10 +39,10 @@ double Allowance(const RunState& state) {
     return std::min(kSynthesise.share_for_margins * tolerance,
                     tolerance - *gap);
   if (!gap) {
-    // As in a gap bound, more data would gain about twice what the last did.
+    // More data would gain about as much as the last did.
     const std::vector<double> gains =
         GuidedStateFromJson(nlohmann::json::from_cbor(state.method)).gains;
-    gap = gains.empty() ? 0 : 2 * gains.back();
+    gap = gains.empty() ? 0 : gains.back();
   }
   return kSynthesise.share_for_margins *
          std::max(tolerance, std::min(*gap, kSynthesise.widest_noise_gap));

@@ -120,7 +120,10 @@ std::string MarginsText(const Margins& margins, double dt) {
 std::vector<SummaryLine> MarginLines(const Review& review) {
   if (!review.sensitivity.stable()) {
     return {{"margins",
-             "none: on the model, the loop is unstable at the setpoint"}};
+             absl::StrFormat(
+                 "none: on the model, the loop is unstable at the setpoint, "
+                 "with a pole of modulus %.5g",
+                 review.sensitivity.loop().poles().cwiseAbs().maxCoeff())}};
   }
   const double dt = review.model.plant.dt;
   const std::string text = MarginsText(review.margins, dt);

@@ -11,12 +11,17 @@
 namespace nlq {
 namespace {
 
-constexpr Index kEpisodes = 512;
-constexpr Index kAllEpisodes = 4096;  // For rare starts to show.
-constexpr double kHarsher = 1.05;     // Room for the model's errors.
+struct Effort {
+  Index searched, checked;  // Episodes. The second are enough for rare starts.
+  int calls;                // In a stage.
+  int retries;              // After a stage has lost episodes.
+};
+// A bounded price allows only a short way, and is asked of every run.
+constexpr Effort kQuick = {256, 1024, 12, 0};
+constexpr Effort kThorough = {512, 4096, 25, 4};
+
 constexpr int kMostStages = 20;
-constexpr int kMostRetries = 4;
-constexpr int kMostCalls = 25;
+constexpr double kHarsher = 1.05;  // Checked starts leave room for errors.
 // A penalty stops short of its aim, so that lies this far past the goal.
 constexpr double kOvershoot = 1.03;
 // The diamond needs some width where a margin isn't asked for.
@@ -51,19 +56,22 @@ std::vector<double> Lattice(double low, double high, int horizon) {
 // is met or the price is too high.
 class Tuner {
  public:
-  Tuner(const Design& design, const Policy& policy, const MarginGoal& goal)
-      : design_(design),
+  Tuner(const Design& design, const Policy& policy, const MarginGoal& goal,
+        double most_price)
+      : most_price_(most_price),
+        effort_(std::isfinite(most_price) ? kQuick : kThorough),
+        design_(design),
         landscape_(design, policy),
         goal_{kSynthesise.spare_margin * goal.gain,
               kSynthesise.spare_margin * goal.phase},
         simulator_(*design.model, design.horizon),
-        sample_(landscape_.Sample(kEpisodes)),
-        weights_(Vector::Constant(kEpisodes, 1.0 / kEpisodes)),
-        harsh_(design.Sample(policy, kAllEpisodes, kHarsher)),
+        sample_(landscape_.Sample(effort_.searched)),
+        weights_(Vector::Ones(effort_.searched) / effort_.searched),
+        harsh_(design.Sample(policy, effort_.checked, kHarsher)),
         lost_anyway_(simulator_.Perform(policy, harsh_).lost),
         own_(design.Perform(policy, harsh_.starts.rows())) {}
 
-  TunedPolicy Run(double most_price) {
+  TunedPolicy Run() {
     Vector theta = Vector::Zero(landscape_.dimension());
     TunedPolicy best =
         Untuned(landscape_.model(), landscape_.anchor(), design_.horizon);
@@ -74,15 +82,15 @@ class Tuner {
     int retries = 0;
     for (int stage = 0; stage < kMostStages && stride > 0.02; ++stage) {
       const MarginGoal aim = Aim(best.margins, stride);
-      if (stage == 0) weight = FirstWeight(Intrusion(theta, aim), most_price);
+      if (stage == 0) weight = FirstWeight(Intrusion(theta, aim));
       const Vector next = Minimum(theta, aim, weight);
       TunedPolicy found = At(next);
-      const bool last = Reached(found) >= 1 || found.price > most_price;
-      if (last) found = Between(theta, next, most_price);
+      const bool last = Reached(found) >= 1 || found.price > most_price_;
+      if (last) found = Between(theta, next);
       if (!design_.StaysUp(found.policy)) break;
       if (const std::vector<int> lost = NewlyLost(found.policy);
           !lost.empty()) {
-        if (std::isfinite(most_price) || ++retries > kMostRetries) break;
+        if (++retries > effort_.retries) break;
         Include(Pick(harsh_.starts, lost));
         continue;
       }
@@ -127,21 +135,20 @@ class Tuner {
   // Gives rare starts a say in the search.
   void Include(const Matrix& starts) {
     sample_.starts = Above(sample_.starts, starts);
-    weights_ =
-        Above(weights_, Vector::Constant(starts.rows(), 1.0 / kAllEpisodes));
+    weights_ = Above(weights_, Vector::Ones(starts.rows()) / effort_.checked);
     anchor_ = landscape_.Evaluate(Vector::Zero(landscape_.dimension()), sample_,
                                   weights_);
   }
 
   // Where the line from `from` to `to` meets the goal or the price.
-  TunedPolicy Between(Vector from, Vector to, double most_price) const {
+  TunedPolicy Between(Vector from, Vector to) const {
     for (int halving = 0; halving < 6; ++halving) {
       const Vector middle = (from + to) / 2;
       const TunedPolicy there = At(middle);
-      (Reached(there) >= 1 || there.price > most_price ? to : from) = middle;
+      (Reached(there) >= 1 || there.price > most_price_ ? to : from) = middle;
     }
     const TunedPolicy found = At(to);
-    return found.price > most_price ? At(from) : found;
+    return found.price > most_price_ ? At(from) : found;
   }
 
   // Less its slope at the anchor, which is mostly the sample's error.
@@ -184,9 +191,9 @@ class Tuner {
       Complex before = sensitivity.Nichols(0, j);
       for (size_t k = 1; k < grid.size(); ++k) {
         const Complex after = sensitivity.Nichols(grid[k], j);
-        const Complex move = after - before;
+        // Between the two, the depth changes by little more than they differ.
         const bool near =
-            std::max(depth(before), depth(after)) > depth(move) - 1.1;
+            std::max(depth(before), depth(after)) > depth(after - before) - 1.1;
         before = after;
         if (!near) continue;
         for (const double frequency :
@@ -208,18 +215,18 @@ class Tuner {
     return {theta, sum, landscape_.unit() * landscape_.Whiten(slopes)};
   }
 
-  // If the price were |theta|^2, it would go half way, or spend `most_price`
+  // If the price were |theta|^2, it would go half way, or spend the most
   // a few times over.
-  static double FirstWeight(const Point& intrusion, double most_price) {
+  double FirstWeight(const Point& intrusion) const {
     const double steepness = intrusion.gradient.norm() / 2;
     return std::min(intrusion.value / (steepness * steepness),
-                    2 * std::sqrt(most_price) / steepness);
+                    2 * std::sqrt(most_price_) / steepness);
   }
 
   Vector Minimum(const Vector& from, const MarginGoal& aim,
                  double weight) const {
     const auto penalised = [&](const Vector& theta) {
-      const Point intrusion = Intrusion(theta, aim);
+      Point intrusion = Intrusion(theta, aim);
       if (!std::isfinite(intrusion.value)) return intrusion;
       const Point price = Price(theta);
       return Point{
@@ -229,10 +236,13 @@ class Tuner {
           price.gradient + 2 * kDamping * theta + weight * intrusion.gradient};
     };
     const Point start = penalised(from);
-    return Minimise(penalised, start, 1e-3 * std::abs(start.value), kMostCalls)
+    return Minimise(penalised, start, 1e-3 * std::abs(start.value),
+                    effort_.calls)
         .at;
   }
 
+  double most_price_;
+  Effort effort_;
   const Design& design_;
   Landscape landscape_;
   MarginGoal goal_;
@@ -264,7 +274,7 @@ TunedPolicy Untuned(const Model& model, const Policy& policy, int horizon) {
 
 TunedPolicy TuneMargins(const Design& design, const Policy& policy,
                         const MarginGoal& goal, double most_price) {
-  return Tuner(design, policy, goal).Run(most_price);
+  return Tuner(design, policy, goal, most_price).Run();
 }
 
 }  // namespace nlq

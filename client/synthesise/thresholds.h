@@ -22,7 +22,7 @@ inline constexpr struct SynthesiseThresholds {
   double usual_gain_margin = 6;
   double usual_phase_margin = 30;
   double share_for_margins = 0.5;
-  double widest_noise_gap = 0.02;
+  double widest_noise_gap = 0.01;
   // Short of those margins, they must grow by this factor to be paid for.
   double worthwhile_margin = 1.1;
   // A margin is designed this many times its goal, for the model's errors.
