@@ -93,7 +93,8 @@ Sensitivity::Sensitivity(const StateSpace& loop, double resolution)
   const ComplexVector poles = loop_.poles();
   for (const Complex pole : poles) {
     const double off = std::abs(std::abs(pole) - 1);
-    if (off < resolution) {
+    // It takes more evidence to call a loop unstable than to see a slow pole.
+    if (off < resolution * (std::abs(pole) > 1 ? 3 : 1)) {
       detours_.push_back(
           {std::abs(std::arg(pole)), std::max(2 * off, resolution / 2)});
     } else if (!(std::abs(pole) < 1)) {

@@ -41,9 +41,9 @@ Margins Better(const Margins& a, const Margins& b);
 
 class Sensitivity {
  public:
-  // `loop` is from Feedback. A pole within `resolution` of the unit circle is
-  // marginal: it is taken for a lasting disturbance, such as a load or a sine,
-  // which makes the loop neither unstable nor fragile.
+  // `loop` is from Feedback. A pole within about `resolution` of the unit
+  // circle is marginal: it is taken for a lasting disturbance, such as a load
+  // or a sine, which makes the loop neither unstable nor fragile.
   Sensitivity(const StateSpace& loop, double resolution);
 
   const TransferMatrix& loop() const { return loop_; }
