@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "common/compute/kernels.h"
 #include "common/controller.h"
 #include "common/perturbation.h"
 
@@ -21,10 +22,6 @@ void Store(const Tiles& from, int episode, size_t index,
   for (int row = 0; row < from.rows(); ++row) {
     to[index * from.rows() + row] = from.at(row, episode);
   }
-}
-
-void Accumulate(const Row& __restrict term, Row& __restrict sum) {
-  for (int lane = 0; lane < kLanes; ++lane) sum.lane[lane] += term.lane[lane];
 }
 
 bool HasOneLaw(const RolloutRequest& request, const Description& plant) {
@@ -148,7 +145,7 @@ absl::Status ClosedLoop::Lockstep::Step() {
   if (memory_.rows() > 0) std::swap(memory_, next_memory_);
   NLQ_RETURN_IF_ERROR(batch_->Step(actions_));
   for (int k = 0; k < costs_.tile_count(); ++k) {
-    Accumulate(*seen_.costs.tile(k), *costs_.tile(k));
+    AddScaled(1, *seen_.costs.tile(k), *costs_.tile(k));
   }
   if (loop_.request_.record) RecordStep();
   if (done()) Finish();

@@ -74,10 +74,7 @@ void AddedNoise::Add(Row* states, const LaneKeys& keys,
   Draw(Variate::kNormal, keys, counter, normals);
   for (size_t k = 0; k < sources_.size(); ++k) {
     const auto [row, deviation] = sources_[k];
-    const Row normal = normals[k];
-    for (int i = 0; i < kLanes; ++i) {
-      states[row].lane[i] += deviation * normal.lane[i];
-    }
+    AddScaled(deviation, normals[k], states[row]);
   }
 }
 

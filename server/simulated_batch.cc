@@ -169,7 +169,7 @@ void SimulatedBatch::Report(int tile) {
         {truth, nullptr, exogenous_.tile(tile), history_.tile(tile)},
         {reported});
   } else {
-    std::copy_n(truth, n, reported);
+    CopyRows(truth, n, reported);
   }
   rules_.measurement_noise.AddTo(reported, lanes.keys,
                                  Counter(seen_.time, Purpose::kMeasurement));

@@ -101,7 +101,7 @@ HWY_NOINLINE void Multiply(const ProductInstruction& product,
     }                                                   \
     return
 
-HWY_INLINE void Interpret(const Instruction& step, const void* const* banks) {
+HWY_NOINLINE void Interpret(const Instruction& step, const void* const* banks) {
   double* out = Locate(banks, step.out);
   const Operand a(banks, step.in[0]);
   const Operand b(banks, step.in[1]);
@@ -129,14 +129,9 @@ HWY_INLINE void Interpret(const Instruction& step, const void* const* banks) {
     NLQ_MAP(kMulAdd, hn::MulAdd(a.At(lane), b.At(lane), c.At(lane)));
     NLQ_MAP(kMulSub, hn::MulSub(a.At(lane), b.At(lane), c.At(lane)));
     NLQ_MAP(kNegMulAdd, hn::NegMulAdd(a.At(lane), b.At(lane), c.At(lane)));
-    case CodeOf(Op::kSin):
-      return Sines(Locate(banks, step.in[0]), out);
-    case CodeOf(Op::kCos):
+    default:  // kCos
       Row unused;
       return SinesAndCosines(Locate(banks, step.in[0]), unused.lane, out);
-    default:  // kSinCos
-      return SinesAndCosines(Locate(banks, step.in[0]), out,
-                             Locate(banks, step.in[2]));
   }
 }
 
@@ -152,13 +147,36 @@ void Execute(const Program& program, const void* const* banks) {
       i = routines.front().end;
       routines = routines.subspan(1);
     } else if (const Instruction& step = program.instructions[i++];
-               step.code != kProduct) {
+               step.code == CodeOf(Op::kSin)) {
+      Sines(Locate(banks, step.in[0]), Locate(banks, step.out));
+    } else if (step.code == kSinCos) {
+      SinesAndCosines(Locate(banks, step.in[0]), Locate(banks, step.out),
+                      Locate(banks, step.in[2]));
+    } else if (step.code != kProduct) {
       Interpret(step, banks);
     } else if (product->bank) {
       Multiply<kWidth == 8 ? 4 : 1, true>(*product++, banks);
     } else {
       Multiply<6, false>(*product++, banks);
     }
+  }
+}
+
+void CopyRows(const Row* from, int count, Row* to) {
+  for (int row = 0; row < count; ++row) {
+    for (int lane = 0; lane < kLanes; lane += kWidth) {
+      hn::Store(hn::Load(kTag, from[row].lane + lane), kTag,
+                to[row].lane + lane);
+    }
+  }
+}
+
+void AddScaled(double scale, const Row& term, Row& sum) {
+  for (int lane = 0; lane < kLanes; lane += kWidth) {
+    const Vector scaled =
+        hn::Mul(hn::Set(kTag, scale), hn::Load(kTag, term.lane + lane));
+    hn::Store(hn::Add(hn::Load(kTag, sum.lane + lane), scaled), kTag,
+              sum.lane + lane);
   }
 }
 
@@ -197,6 +215,8 @@ namespace nlq {
 HWY_EXPORT(Execute);
 HWY_EXPORT(Draw);
 HWY_EXPORT(DrawOnSphere);
+HWY_EXPORT(CopyRows);
+HWY_EXPORT(AddScaled);
 HWY_EXPORT(LanesOutside);
 HWY_EXPORT(InstructionSet);
 HWY_EXPORT(VectorWidth);
@@ -224,6 +244,14 @@ void DrawOnSphere(const LaneKeys& keys, std::span<const double> centre,
 uint32_t LanesOutside(const Row* rows, std::span<const double> min,
                       std::span<const double> max) {
   return HWY_DYNAMIC_DISPATCH(LanesOutside)(rows, min, max);
+}
+
+void CopyRows(const Row* from, int count, Row* to) {
+  HWY_DYNAMIC_DISPATCH(CopyRows)(from, count, to);
+}
+
+void AddScaled(double scale, const Row& term, Row& sum) {
+  HWY_DYNAMIC_DISPATCH(AddScaled)(scale, term, sum);
 }
 
 const char* InstructionSet() { return HWY_DYNAMIC_DISPATCH(InstructionSet)(); }

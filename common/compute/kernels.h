@@ -31,6 +31,12 @@ void Draw(Variate variate, const LaneKeys& keys, uint64_t counter,
 void DrawOnSphere(const LaneKeys& keys, std::span<const double> centre,
                   double radius, Row* rows);
 
+// These two are for rows that a tape reads or writes. A processor stalls when
+// it loads a wider vector than it has just stored, as a plain loop would make
+// it.
+void CopyRows(const Row* from, int count, Row* to);
+void AddScaled(double scale, const Row& term, Row& sum);
+
 // Bit l is set if lane l of some row i is NaN, or not in [min[i], max[i]].
 uint32_t LanesOutside(const Row* rows, std::span<const double> min,
                       std::span<const double> max);

@@ -24,10 +24,11 @@ void Tape::Run(std::initializer_list<const Row*> inputs,
   const void* banks[kBankCount];
   banks[kScratchBank] = scratch.data();
   banks[kConstantBank] = program_->constants.data();
-  const void** bank = banks + kFirstInputBank;
-  for (const Row* input : inputs) *bank++ = input;
-  bank = banks + kFirstOutputBank;
-  for (const Row* output : outputs) *bank++ = output;
+  // With a fixed bound, this isn't turned into two calls of memmove.
+  for (size_t k = 0; k < kFirstOutputBank - kFirstInputBank; ++k) {
+    if (k < inputs.size()) banks[kFirstInputBank + k] = inputs.begin()[k];
+    if (k < outputs.size()) banks[kFirstOutputBank + k] = outputs.begin()[k];
+  }
   const FlushDenormals flush;
   Execute(*program_, banks);
 }

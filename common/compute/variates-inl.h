@@ -110,7 +110,7 @@ HWY_INLINE void ToNormals(const WordRow (&bits)[2], Row& first, Row& second) {
   SineAndCosineSeries<true>(angles.lane, second.lane, first.lane);
   for (int i = 0; i < kLanes; i += kWidth) {
     const Vector radius = hn::Sqrt(hn::Mul(
-        hn::Set(kTag, -2.0), Logarithm(ToUnitInterval(bits[0].lane + i))));
+        hn::Set(kTag, -2.0), hn::Log(kTag, ToUnitInterval(bits[0].lane + i))));
     for (Row* row : {&first, &second}) {
       hn::Store(hn::Mul(radius, hn::Load(kTag, row->lane + i)), kTag,
                 row->lane + i);

@@ -14,6 +14,8 @@ using Clock = std::chrono::system_clock;
 constexpr auto kPollInterval = std::chrono::milliseconds(50);
 // Waking a sleeping core can take longer than a small plant's reply.
 constexpr auto kStayAwake = std::chrono::microseconds(100);
+// A batch of short episodes also loses a tenth of its speed to that.
+constexpr auto kStayAwakeForStatus = std::chrono::milliseconds(1);
 
 }  // namespace
 
@@ -53,11 +55,15 @@ void* Call::Begin() {
   return state_.get();
 }
 
-absl::StatusOr<bool> Call::Await() {
-  const Clock::time_point awake_until = Clock::now() + kStayAwake;
-  while (Clock::now() < awake_until && !state_->Drain(Clock::time_point())) {
+void Call::State::Poll(Clock::duration most) {
+  const Clock::time_point end = Clock::now() + most;
+  while (Clock::now() < end && !Drain(Clock::time_point())) {
     std::this_thread::yield();
   }
+}
+
+absl::StatusOr<bool> Call::Await() {
+  state_->Poll(kStayAwake);
   while (!state_->Drain(Clock::now() + kPollInterval)) {
     const bool expired = Clock::now() > context().deadline();
     if (!expired && !cancelled_()) continue;
@@ -69,6 +75,7 @@ absl::StatusOr<bool> Call::Await() {
 }
 
 absl::Status Call::AwaitStatus() {
+  state_->Poll(kStayAwakeForStatus);
   NLQ_RETURN_IF_ERROR(Await().status());
   return FromWire(state_->status);
 }

@@ -68,6 +68,8 @@ class Call {
 
     // Whether all operations are over by then.
     bool Drain(std::chrono::system_clock::time_point deadline);
+    // The same, without letting the core sleep.
+    void Poll(std::chrono::system_clock::duration most);
   };
 
   absl::Status AwaitStatus();

@@ -144,6 +144,7 @@ void Rollout(benchmark::State& state, const std::string& name) {
 BENCHMARK_CAPTURE(Rollout, paper3, "paper3");
 BENCHMARK_CAPTURE(Rollout, laplacian, "laplacian");
 BENCHMARK_CAPTURE(Rollout, cartpole, "cartpole");
+BENCHMARK_CAPTURE(Rollout, pendulum, "pendulum");
 BENCHMARK_CAPTURE(Rollout, springs, "springs");
 BENCHMARK_CAPTURE(Rollout, sine16, "sine16");
 BENCHMARK_CAPTURE(Rollout, sine64, "sine64");
