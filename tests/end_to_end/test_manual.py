@@ -1,23 +1,80 @@
-"""What a newcomer meets first: the tutorial, the manual's links, and ./run on a strange system."""
+"""What a newcomer meets first: the README, the examples, the links, and ./run on a bare system."""
 
-import json
 import re
 import shutil
 import subprocess
 
 import numpy as np
-from guides import block
-from programs import BIN, ROOT, plant_path, run
+import pytest
+from guides import block, follow
+from programs import EXAMPLES, ROOT, nlq, nlq_json, plant_path, run
+from python_plants import ENV
+from runs import policy, verdict
+
+README = "../README.md"
+RIG = ROOT / "examples/rig"
 
 
-def test_the_tutorial_ends_in_a_controller(serve, tmp_path):
-    address = serve(block("tutorial.md", "1. Write the plant", "yaml")).address
-    for heading in ("3. Learn, in another terminal", "4. Check it, and take it away"):
-        commands = block("tutorial.md", heading, "sh").replace("127.0.0.1:50051", address)
-        subprocess.run(["/bin/sh", "-ec", commands], cwd=tmp_path, env={"PATH": BIN}, check=True)
-    ((stiffness, _),) = json.loads((tmp_path / "runs/pendulum/policy.json").read_text())["K1"]
+@pytest.fixture
+def checkout(tmp_path, monkeypatch):
+    """Somewhere to follow a page in, with the examples and with nlq_plant installed."""
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    for name in ("PATH", "PYTHONPATH"):
+        monkeypatch.setenv(name, ENV[name])
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
+    return tmp_path
+
+
+def episodes(plant, learned, *flags):
+    rows = nlq("simulate", plant, learned / "policy.json", *flags).stdout.splitlines()
+    return np.genfromtxt(rows, delimiter=",", names=True)
+
+
+def test_the_readmes_motor_follows_its_reference(checkout):
+    motor = EXAMPLES / "motor.yaml"
+    assert motor.read_text().endswith(block(README, "Quick start", "yaml"))
+    follow(README, "Quick start", checkout)
+    learned = checkout / "runs/demo"
+    assert verdict(learned) == "works" and policy(learned)["plant_steps"] < 30_000
+    # With no integral action, a typical load of 0.5 V would leave 0.5 V * sqrt(R / Q) = 0.05 rad.
+    rows = episodes(motor, learned, "--episodes", 40)
+    assert np.median(np.abs(rows["angle"] - rows["reference"])) < 0.025
+
+
+def test_the_readme_runs_the_papers_setting(checkout):
+    follow(README, "The paper's setting", checkout)
+    assert verdict(checkout / "runs/paper") == "works"
+
+
+def test_the_tutorial_ends_in_a_controller(tmp_path):
+    (tmp_path / "pendulum.yaml").write_text(block("tutorial.md", "1. Write the plant", "yaml"))
+    for heading in ("2. Learn", "3. Change what you want", "4. Check it, and take it away"):
+        follow("tutorial.md", heading, tmp_path)
+    ((stiffness, _),) = policy(tmp_path / "runs/pendulum")["K1"]
     assert stiffness > 9.81  # What holding it up takes.
     assert str(stiffness) in (tmp_path / "controller.c").read_text()
+    assert policy(tmp_path / "runs/gentle")["K1"][0][0] != stiffness
+
+
+@pytest.mark.parametrize(("heading", "out"), [("From a log", "from-log"), ("On a rig", "rig")])
+def test_the_heater_beats_proportional_control(checkout, heading, out):
+    follow("examples.md", heading, checkout)
+    # The best of the gains 5, 10, 15, 20 and 30. With no feedback the cost is three times as much.
+    (checkout / "proportional.json").write_text('{"K1": [[10]]}')
+    learned, proportional = (
+        nlq_json("evaluate", RIG / "heater.yaml", checkout / path)["mean_cost"]
+        for path in (f"runs/{out}/policy.json", "proportional.json")
+    )
+    assert learned < proportional
+
+
+def test_the_heaters_files_are_as_shown():
+    for heading, language, name in [
+        ("From a log", "csv", "heater.csv"),
+        ("On a rig", "python", "heater.py"),
+        ("On a rig", "yaml", "heater.yaml"),
+    ]:
+        assert block("examples.md", heading, language) in (RIG / name).read_text()
 
 
 def test_the_json_that_the_manual_dumps_loads(tmp_path, monkeypatch):

@@ -1,12 +1,13 @@
-"""The table of docs/method.md on four plants with hidden states, against their true LQG control.
+"""The table of docs/results.md on four plants with hidden states, against their true LQG control.
 
-Nothing in the learner was tuned on them. Each is given in continuous time, and sampled here.
+Each is given in continuous time, and sampled here.
 """
 
 import argparse
 import dataclasses
 import importlib
 import json
+import os
 import pathlib
 import statistics
 import sys
@@ -146,19 +147,25 @@ def measure(plant: Plant, rig: bool, seeds: list[int], folder: pathlib.Path) -> 
             found = programs.nlq_json("evaluate", judge.address, path, "--episodes", 16_000)
             return float(found["mean_cost"])
 
-        gaps, steps = [], []
+        gaps, steps, seconds = [], [], []
         for seed in seeds:
+            before = os.times()
             runs.learn(server, folder / "run", "--seed", seed, "--overwrite", status=None)
+            after = os.times()
+            seconds.append(after.children_user - before.children_user)
+            seconds[-1] += after.children_system - before.children_system
             gaps.append(cost(folder / "run/policy.json") / cost(folder / "lqg.json") - 1)
             steps.append(runs.policy(folder / "run")["plant_steps"])
-    return f"{statistics.median(gaps):.1%} | {max(gaps):.1%} | {statistics.median(steps):,.0f}"
+    gap, used, time = map(statistics.median, (gaps, steps, seconds))
+    return f"{used:,.0f} | {gap:.1%} | {max(gaps):.1%} | {time:.1f}"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])
     seeds = parser.parse_args().seeds
-    print("| plant | gap | worst | steps | as a rig: gap | worst | steps |\n|" + " --- |" * 7)
+    columns = "steps used | gap | worst | CPU s"
+    print(f"| plant | {columns} | as a rig: {columns} |\n|" + " --- |" * 9)
     for name, plant in PLANTS.items():
         with tempfile.TemporaryDirectory() as folder:
             cells = [measure(plant, rig, seeds, pathlib.Path(folder)) for rig in (False, True)]

@@ -1,4 +1,4 @@
-"""The table of docs/method.md: plant steps that nlq learn needs, against tuned peers.
+"""The tables of docs/results.md: plant steps that nlq learn needs, against tuned peers.
 
 Each plant is an example with a file of best known gains in best/. peers.json has the steps of the
 best peer, for those plants on which the peers were tuned.
@@ -71,8 +71,8 @@ class Bench:
         )
 
 
-def measure(name: str, seeds: list[int], peer: int | None) -> float:
-    """Prints the plant's row, and returns the median steps that it needed."""
+def measure(name: str, seeds: list[int], peer: int | None) -> Outcome:
+    """Prints the plant's row, and returns its medians."""
     path = programs.benchmark_plant(name)
     with tempfile.TemporaryDirectory() as folder, programs.Server.of_plant(path) as server:
         bench = Bench(server, name, pathlib.Path(folder))
@@ -82,17 +82,17 @@ def measure(name: str, seeds: list[int], peer: int | None) -> float:
     median = Outcome(*map(statistics.median, columns))
     cells = [
         f"`{name}`",
-        f"{median.needed:,.0f}",
-        f"{peer:,}" if peer else "",
-        f"{peer / median.needed:,.0f}" if peer else "",
         f"{median.used:,.0f}",
         f"{median.gap:.3%}",
         f"{max(outcome.gap for outcome in outcomes):.3%}",
         f"{linear_gap:.1%}" if linear_gap < 100 else "fails",
         f"{median.seconds:.1f}",
+        f"{median.needed:,.0f}",
     ]
+    if peer:
+        cells += [f"{peer:,}", f"{peer / median.needed:,.0f}"]
     print("|", " | ".join(cells), "|", flush=True)
-    return median.needed
+    return median
 
 
 def main() -> None:
@@ -102,18 +102,23 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])
     arguments = parser.parse_args()
     peers = json.loads((HERE / "peers.json").read_text())
-    print(
-        "| plant | steps to 0.1% | best peer | ratio | steps used | gap | worst gap "
-        "| K^lin | CPU s |\n|" + " --- |" * 9
-    )
-    ratios = []
-    for name in arguments.plants:
-        peer = peers.get(name, {}).get("steps")
-        needed = measure(name, arguments.seeds, peer)
-        if peer:
-            ratios.append(peer / needed)
-    if ratios and all(ratios):
-        print(f"\nThe geometric mean of the ratios is {statistics.geometric_mean(ratios):,.0f}.")
+    columns = "| plant | steps used | gap | worst gap | K^lin | CPU s | steps to 0.1% |"
+    if compared := [name for name in peers if name in arguments.plants]:
+        print(f"{columns} best peer | ratio |\n|" + " --- |" * 9)
+        used, ratios = [], []
+        for name in compared:
+            median = measure(name, arguments.seeds, peers[name]["steps"])
+            used.append(median.used)
+            ratios.append(peers[name]["steps"] / median.needed)
+        ratio = statistics.geometric_mean(ratios) if all(ratios) else 0
+        print(
+            f"\nThe geometric mean of the steps used is {statistics.geometric_mean(used):,.0f}, "
+            f"and that of the ratios is {ratio:,.0f}.\n"
+        )
+    if others := [name for name in arguments.plants if name not in peers]:
+        print(f"{columns}\n|" + " --- |" * 7)
+        for name in others:
+            measure(name, arguments.seeds, None)
 
 
 if __name__ == "__main__":
