@@ -306,7 +306,7 @@ std::optional<Predictor> Realise(const Description& plant, const Arx& arx,
               Gram(error.cwiseInverse().asDiagonal() * predictor.c), past));
   if (balanced.size() == 0) return std::nullopt;
   return predictor.In(
-      balanced.First(std::min(balanced.size(), kIdentify.most_hidden_states)));
+      balanced.First(std::min(balanced.size(), MostHiddenStates(plant.n()))));
 }
 
 }  // namespace

@@ -88,7 +88,7 @@ class OrderSearch {
   // A load that never changes shows in no window of the past, but only in the
   // errors that each episode has throughout. So states are tried for those.
   Candidate AddLoads(Candidate best) const {
-    while (best.predictor.order() < kIdentify.most_hidden_states) {
+    while (best.predictor.order() < MostHiddenStates(floor_.level.size())) {
       const Innovations found(best.predictor, records_);
       Matrix lasting = Matrix::Zero(floor_.level.size(), floor_.level.size());
       for (size_t r = 0; r < records_.size(); ++r) {

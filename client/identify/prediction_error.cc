@@ -4,6 +4,9 @@
 #include <cmath>
 #include <numbers>
 
+#include "client/identify/deviance_slopes.h"
+#include "client/identify/quasi_newton.h"
+#include "client/identify/thresholds.h"
 #include "client/math/interruption.h"
 #include "common/compute/flush_denormals.h"
 #include "common/parallel.h"
@@ -30,12 +33,15 @@ Predictor Moved(Predictor predictor, const Vector& step) {
   return predictor;
 }
 
+// The largest pole that grows by little over `steps`.
+double Fastest(Index steps) { return 1 + 0.5 / static_cast<double>(steps); }
+
 // An unstable predictor fits as well as its stable mirror image, but only by
 // foreseeing the noise through its first state. The Kalman filter's recursion
 // finds that image, and leaves the plant's own dynamics as they are. Returns
 // whether the result grows by little over `steps`.
 bool Stabilise(Index steps, Predictor& predictor) {
-  const double fastest = 1 + 0.5 / static_cast<double>(steps);
+  const double fastest = Fastest(steps);
   if (SpectralRadius(predictor.a) <= fastest) return true;
   const Matrix& a = predictor.a;
   const Matrix& c = predictor.c;
@@ -82,37 +88,6 @@ Matrix Sensitivities(const Predictor& predictor, const Matrix& whitener,
   return columns;
 }
 
-// Half the gradient of what not knowing the first states adds to the deviance,
-// by the adjoint of A^t. Without it, slow predictors would be flattered.
-Vector UncertaintyGradient(const Predictor& predictor,
-                           const Innovations& found) {
-  const Index order = predictor.order();
-  std::vector<Matrix> powers = {Matrix::Identity(order, order)};
-  while (std::ssize(powers) < found.lengths.rbegin()->first) {
-    powers.emplace_back(predictor.a * powers.back());
-  }
-  const Matrix weighted = Gram(found.whitener) * predictor.c;
-  Matrix uncertain = Matrix::Zero(order, order);
-  Matrix adjoint = uncertain;
-  Matrix by_a = uncertain;
-  Matrix by_c = Matrix::Zero(predictor.c.rows(), order);
-  for (Index t = std::ssize(powers) - 1; t >= 0; --t) {
-    if (const auto ending = found.lengths.find(t + 1);
-        ending != found.lengths.end()) {
-      uncertain += ending->second.count * Gram(ending->second.root.transpose());
-    }
-    const Matrix seen = Matrix(weighted * powers[t]) * uncertain;
-    by_a += adjoint * powers[t].transpose();
-    by_c += seen * powers[t].transpose();
-    adjoint =
-        predictor.a.transpose() * adjoint + predictor.c.transpose() * seen;
-  }
-  Vector gradient(StepSize(predictor));
-  gradient << Vector::Zero(predictor.b.size()),
-      Matrix(-by_a * predictor.c.transpose()).reshaped(), by_c.reshaped();
-  return gradient;
-}
-
 struct NormalEquations {
   Matrix curvature;
   Vector downhill;
@@ -127,7 +102,6 @@ NormalEquations GaussNewton(const Predictor& predictor,
   double total = 0;
   for (const auto& path : found.paths) total += path.errors.size();
   const double share = std::min(1.0, (4000 + 20.0 * size) / total);
-  Matrix downhill(size, records.size());
   std::vector<Matrix> samples(records.size());
   ParallelFor(static_cast<int>(records.size()), [&](int r) {
     PollInterruption();
@@ -136,8 +110,6 @@ NormalEquations GaussNewton(const Predictor& predictor,
     const Matrix& inputs = records[r].inputs;
     const Matrix columns =
         Sensitivities(predictor, whitener, inputs, found.paths[r]);
-    downhill.col(r) =
-        columns * Matrix(whitener * found.paths[r].errors).reshaped();
     std::vector<int> kept;
     for (int k = 0; k < columns.cols(); ++k) {
       if (std::fmod((k + r * std::numbers::e) * std::numbers::phi, 1) < share) {
@@ -157,8 +129,12 @@ NormalEquations GaussNewton(const Predictor& predictor,
   for (const Matrix& sample : samples) {
     all.middleRows(rows -= sample.rows(), sample.rows()) = sample;
   }
-  return {Gram(all) / share,
-          downhill.rowwise().sum() - UncertaintyGradient(predictor, found)};
+  const auto [a, b, c] = DevianceSlopes(predictor, records, found);
+  Vector uphill(size);
+  uphill << b.reshaped(),
+      Matrix(b.leftCols(c.rows()) - a * predictor.c.transpose()).reshaped(),
+      c.reshaped();
+  return {Gram(all) / share, -uphill};
 }
 
 }  // namespace
@@ -179,6 +155,19 @@ double MinimisePredictionError(const std::vector<Record>& records,
   };
   reweigh();
   reweigh();
+  if (const Index size = StepSize(predictor);
+      !filter_only && size > kIdentify.most_curved_parameters) {
+    // A run of L-BFGS does about as much as three steps of Gauss-Newton.
+    for (int i = 0; i < iterations && std::isfinite(found.deviance); i += 3) {
+      const double before = found.deviance;
+      predictor = QuasiNewton(predictor, records, found, Fastest(longest));
+      found = Innovations(predictor, records);
+      reweigh();
+      // Chance alone gives each parameter a deviance of 1.
+      if (!(found.deviance < before - static_cast<double>(size) / 50)) break;
+    }
+    return std::isfinite(found.deviance) ? found.deviance : INFINITY;
+  }
   int damping = -4;  // A power of ten.
   for (int i = 0; i < iterations && std::isfinite(found.deviance); ++i) {
     const double before = found.deviance;

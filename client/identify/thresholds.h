@@ -1,6 +1,8 @@
 // What identification decides by. Everything else follows from the data.
 #pragma once
 
+#include <algorithm>
+
 #include "client/math/matrix.h"
 
 namespace nlq {
@@ -42,9 +44,16 @@ inline constexpr struct IdentifyThresholds {
   Index most_hidden_states = 24;
   Index most_hidden_terms = 10;
   Index most_signals_with_hidden_states = 40;  // Outputs and actions.
-  Index longest_past = 32;                     // Steps.
+  // Parameters of a predictor. With more, its curvature is only approximated.
+  Index most_curved_parameters = 200;
+  Index longest_past = 32;  // Steps.
   Index most_past_columns = 240;
 } kIdentify;
+
+// The highest order that is tried. Noisy sensors need a state each.
+inline Index MostHiddenStates(Index outputs) {
+  return std::max(kIdentify.most_hidden_states, outputs + outputs / 4);
+}
 
 // The one test of whether a step, or an episode, ran away.
 inline bool RanAway(double cost, double usual) {

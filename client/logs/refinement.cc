@@ -107,6 +107,7 @@ Predictor Refine(const Description& plant, const Dataset& data,
   starts.push_back(fit.Descend(given, kIterations));
   Trial best;
   for (const Trial& start : starts) {
+    if (start.squares > kLogs.hopeless_start * given.squares) continue;
     Trial trial = AddTermsThatPay(fit, plant, data, start);
     if (fit.Beats(trial, best, trial.parameters() - best.parameters()))
       best = std::move(trial);

@@ -8,13 +8,16 @@
 #include "client/identify/thresholds.h"
 #include "client/logs/thresholds.h"
 #include "client/math/graph_values.h"
+#include "common/compute/flush_denormals.h"
+#include "common/parallel.h"
 
 namespace nlq {
 namespace {
 
 using Trial = SimulationFit::Trial;
 
-constexpr double kNudge = 1e-7;  // Of a parameter's natural size.
+constexpr double kLeastGain = 0.1;  // A share of the squared errors.
+constexpr double kNudge = 1e-7;     // Of a parameter's natural size.
 
 Trial Moved(Trial trial, const Vector& step) {
   Predictor& predictor = trial.predictor;
@@ -34,14 +37,62 @@ Trial With(Trial trial, const Terms& terms) {
 }
 
 // From the deviations of the outputs and the actions to what B multiplies.
+Nodes AddInputs(const Description& plant, const Predictor& predictor,
+                const Nodes& z, Graph& graph) {
+  const Nodes physical = graph.Shift(z, 1, Join(plant.setpoint, plant.trim));
+  return Join(z, AddTerms(plant, predictor.terms,
+                          predictor.range.Clip(physical, graph), graph));
+}
+
 RowFunction InputsOf(const Description& plant, const Predictor& predictor) {
   return {plant.n() + plant.p(), [&](Graph& graph, const Nodes& z) {
-            const Nodes physical =
-                graph.Shift(z, 1, Join(plant.setpoint, plant.trim));
-            return Join(z,
-                        AddTerms(plant, predictor.terms,
-                                 predictor.range.Clip(physical, graph), graph));
+            return AddInputs(plant, predictor, z, graph);
           }};
+}
+
+// One step of the free run, for a predictor of which one entry of C or of B may
+// be nudged. The banks are the state, the logged signals, and the nudge as the
+// outer products of two pairs of vectors. It gives the next state and the
+// errors.
+Tape CompileStep(const Description& plant, const Predictor& predictor,
+                 const Vector& scale) {
+  const int n = plant.n();
+  const auto order = static_cast<int>(predictor.order());
+  Graph graph;
+  const Nodes x = graph.Inputs(0, order);
+  const Nodes signals = graph.Inputs(1, n + plant.p());
+  const auto nudged = [&](const Matrix& matrix, int bank,
+                          const Nodes& operand) {
+    const Nodes vectors =
+        graph.Inputs(bank, static_cast<int>(matrix.rows() + matrix.cols()));
+    const Node amount =
+        graph.Dot(Slice(vectors, matrix.rows(), matrix.cols()), operand);
+    Nodes product = graph.Multiply(ToRows(matrix), operand);
+    for (Index i = 0; i < matrix.rows(); ++i)
+      product[i] = graph.Add(product[i], graph.Mul(vectors[i], amount));
+    return product;
+  };
+  const Nodes y = nudged(predictor.c, 2, x);
+  const Nodes inputs =
+      AddInputs(plant, predictor, Join(y, Slice(signals, n, plant.p())), graph);
+  Nodes errors = graph.AddScaled(y, -1, Slice(signals, 0, n));
+  for (int i = 0; i < n; ++i)
+    errors[i] = graph.Mul(errors[i], graph.Constant(1 / scale[i]));
+  return Tape(graph, {graph.AddScaled(graph.Multiply(ToRows(predictor.a), x), 1,
+                                      nudged(predictor.b, 3, inputs)),
+                      errors});
+}
+
+// A row for each run: the two vectors whose outer product nudges `matrix`. Its
+// entries are nudged in the runs from `first`, column by column.
+Matrix NudgeVectors(const Matrix& matrix, const Vector& nudges, Index first) {
+  Matrix vectors =
+      Matrix::Zero(nudges.size() + 1, matrix.rows() + matrix.cols());
+  for (Index k = 0; k < matrix.size() && nudges.size() > 0; ++k) {
+    vectors(first + k, k % matrix.rows()) = nudges[first + k];
+    vectors(first + k, matrix.rows() + k / matrix.rows()) = 1;
+  }
+  return vectors;
 }
 
 // The step of least squares, damped in proportion to each column's size.
@@ -119,6 +170,8 @@ Trial SimulationFit::Widen(const Trial& trial, const Terms& candidates) const {
   for (const int k :
        Slice(LargestFirst(gains.array().isFinite().select(gains, 0)), 0,
              std::min(kShortList, gains.size()))) {
+    // That step shows a good part of any gain that could pay.
+    if (!(gains[k] > kLeastGain / 10 * trial.squares)) break;
     Trial wider = Descend(With(trial, {candidates[k]}), 15);
     if (wider.squares < best.squares) best = std::move(wider);
   }
@@ -127,7 +180,6 @@ Trial SimulationFit::Widen(const Trial& trial, const Terms& candidates) const {
 
 bool SimulationFit::Beats(const Trial& trial, const Trial& other,
                           Index more_parameters) const {
-  constexpr double kLeastGain = 0.1;
   const double square = std::pow(std::max(0.0, trial.persistence), 2);
   const double samples =
       static_cast<double>(rows_ * plant_.n()) * (1 - square) / (1 + square);
@@ -177,34 +229,43 @@ std::pair<Matrix, Vector> SimulationFit::Linearise(const Trial& trial) const {
 Matrix SimulationFit::Errors(const Trial& trial, const Vector& nudges) const {
   const Predictor& model = trial.predictor;
   const Index n = plant_.n();
-  const Index p = plant_.p();
   const Index order = model.order();
-  const Index nudged = nudges.size();
-  const RowFunction inputs_of = InputsOf(plant_, model);
-  const Index of_c = trial.firsts.size();
-  const Index of_b = of_c + model.c.size();
-  Matrix errors(nudged + 1, rows_ * n);
-  Matrix z(nudged + 1, n + p);
-  Index column = 0;
-  for (Index e = 0; e < std::ssize(episodes_); ++e) {
-    Matrix x = trial.firsts.col(e).transpose().replicate(nudged + 1, 1);
-    if (nudged > 0)
-      x.middleRows(e * order, order).diagonal() +=
-          nudges.segment(e * order, order);
-    for (const auto signals : episodes_[e].rowwise()) {
-      z.leftCols(n) = x.lazyProduct(model.c.transpose());
-      for (Index k = of_c; k < std::min(of_b, nudged); ++k)
-        z(k, (k - of_c) % n) += nudges[k] * x(k, (k - of_c) / n);
-      z.rightCols(p).rowwise() = signals.tail(p);
-      for (Index i = 0; i < n; ++i)
-        errors.col(column++) = (z.col(i).array() - signals[i]) / scale_[i];
-      const Matrix inputs = inputs_of(z);
-      x = Matrix(x.lazyProduct(model.a.transpose()) +
-                 inputs.lazyProduct(model.b.transpose()));
-      for (Index k = of_b; k < nudged; ++k)
-        x(k, (k - of_b) % order) += nudges[k] * inputs(k, (k - of_b) / order);
+  const Index runs = nudges.size() + 1;
+  const Tape step = CompileStep(plant_, model, scale_);
+  const Matrix of_c = NudgeVectors(model.c, nudges, trial.firsts.size());
+  const Matrix of_b =
+      NudgeVectors(model.b, nudges, trial.firsts.size() + model.c.size());
+  Matrix firsts = trial.firsts.reshaped().transpose().replicate(runs, 1);
+  if (runs > 1) firsts.diagonal() += nudges.head(firsts.cols());
+  Matrix errors(runs, rows_ * n);
+  ParallelFor(TileCount(static_cast<int>(runs)), [&](int tile) {
+    const FlushDenormals flush;
+    const Index first = Index{tile} * kLanes;
+    const Index count = std::min<Index>(kLanes, runs - first);
+    const auto load = [&](const Matrix& matrix) {
+      std::vector<Row> rows(matrix.cols());
+      LoadTile(matrix, first, rows.data());
+      return rows;
+    };
+    const std::vector<Row> c = load(of_c);
+    const std::vector<Row> b = load(of_b);
+    std::vector<Row> next(order);
+    std::vector<Row> logged(n + plant_.p());
+    std::vector<Row> found(n);
+    Index column = 0;
+    for (Index e = 0; e < std::ssize(episodes_); ++e) {
+      std::vector<Row> x = load(firsts.middleCols(e * order, order));
+      for (const auto signals : episodes_[e].rowwise()) {
+        for (Index i = 0; i < signals.size(); ++i)
+          std::ranges::fill(logged[i].lane, signals[i]);
+        step.Run({x.data(), logged.data(), c.data(), b.data()},
+                 {next.data(), found.data()});
+        x.swap(next);
+        for (const Row& row : found)
+          std::copy_n(row.lane, count, &errors(first, column++));
+      }
     }
-  }
+  });
   return errors;
 }
 

@@ -43,6 +43,8 @@ inline constexpr struct LogThresholds {
   Index refined_parameters = 200;
   // A free run's errors are few independent samples, which more terms overfit.
   int refined_terms = 3;
+  // Those can't save a model with this many times another's squared errors.
+  double hopeless_start = 30;
 } kLogs;
 
 }  // namespace nlq

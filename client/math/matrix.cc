@@ -17,6 +17,9 @@ namespace {
 using RowMajor =
     Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
 
+// Of one part of a large product, so that a tile of its rows stays in cache.
+constexpr Index kDepth = 256;
+
 // Whether a product repays the copying that a tape takes.
 bool IsLarge(Index rows, Index depth, Index columns) {
   return rows >= 2 * kLanes && std::min(depth, columns) >= kLanes;
@@ -109,7 +112,6 @@ Vector ColumnRms(const Matrix& matrix) {
 Matrix Product(const Matrix& a, const Matrix& b) {
   PollInterruption();
   if (!IsLarge(a.rows(), a.cols(), b.cols())) return a * b;
-  constexpr Index kDepth = 256;  // So that a tile of `a` stays in cache.
   Matrix product = Matrix::Zero(a.rows(), b.cols());
   for (Index first = 0; first < a.cols(); first += kDepth) {
     const Index depth = std::min(kDepth, a.cols() - first);
@@ -123,9 +125,22 @@ Matrix Product(const Matrix& a, const Matrix& b) {
 }
 
 Matrix Gram(const Matrix& a) {
-  if (IsLarge(a.cols(), a.rows(), a.cols())) return Product(a.transpose(), a);
-  Matrix lower = Matrix::Zero(a.cols(), a.cols());
-  if (a.size() > 0) {
+  const Index size = a.cols();
+  Matrix lower = Matrix::Zero(size, size);
+  if (IsLarge(size, a.rows(), size)) {
+    // Strips of columns leave out most of the upper triangle.
+    const Index width = std::max<Index>(4 * kLanes, size / 8 / kLanes * kLanes);
+    for (Index first = 0; first < a.rows(); first += kDepth) {
+      const Matrix part =
+          a.middleRows(first, std::min(kDepth, a.rows() - first));
+      const Matrix turned = part.transpose();
+      for (Index j = 0, strip = 0; j < size; j += strip) {
+        strip = size - j < 2 * width ? size - j : width;
+        lower.block(j, j, size - j, strip) +=
+            Product(turned.bottomRows(size - j), part.middleCols(j, strip));
+      }
+    }
+  } else if (a.size() > 0) {
     lower.selfadjointView<Eigen::Lower>().rankUpdate(a.transpose());
   }
   return lower.selfadjointView<Eigen::Lower>();

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <sstream>
 
+#include "client/identify/deviance_slopes.h"
 #include "client/identify/prediction_error.h"
 #include "client/learn/linear_start.h"
 #include "tests/client/support/altered_plant.h"
@@ -82,6 +83,66 @@ TEST_P(HiddenStates, TellASensorsNoiseFromThatOfTheProcess) {
           << replay;
     }
   }
+}
+
+Predictor RandomPredictor(Index order, Index outputs) {
+  const Matrix a = Normals(order, order, 1);
+  const Matrix identity = Matrix::Identity(outputs, outputs);
+  return {.a = 0.6 / SpectralRadius(a) * a,
+          .b = Beside(0.03 * Normals(order, outputs, 2), Normals(order, 2, 3)),
+          .c = Normals(outputs, order, 4),
+          .innovation = identity,
+          .contrast = identity / 4,
+          .initial = Matrix::Identity(order, order)};
+}
+
+// Of the plant that `truth` predicts, under white actions.
+std::vector<Record> RecordsOf(const Predictor& truth, int count, Index steps) {
+  std::vector<Record> records;
+  for (int r = 0; r < count; ++r) {
+    Matrix inputs = Normals(truth.b.cols(), steps + r, 100 + r);
+    Vector x = Normals(truth.order(), 1, 200 + r);
+    for (auto column : inputs.colwise()) {
+      column.head(truth.c.rows()) += truth.c * x;
+      x = truth.a * x + truth.b * column;
+    }
+    records.push_back({inputs});
+  }
+  return records;
+}
+
+TEST_P(HiddenStates, TheAdjointGivesTheSlopesOfTheDeviance) {
+  const Predictor predictor = RandomPredictor(3, 2);
+  std::vector<Record> records = RecordsOf(predictor, 3, 20);
+  records[1].contrast = true;
+  const DevianceSlopes slopes(predictor, records, {predictor, records});
+  for (const auto& [matrix, slope] :
+       {std::pair(&Predictor::a, slopes.a), std::pair(&Predictor::b, slopes.b),
+        std::pair(&Predictor::c, slopes.c)}) {
+    const Matrix step = 1e-5 * Normals(slope.rows(), slope.cols(), 5);
+    const auto deviance = [&](double sign) {
+      Predictor moved = predictor;
+      moved.*matrix += sign * step;
+      return Innovations(moved, records).deviance;
+    };
+    EXPECT_NEAR(
+        (deviance(1) - deviance(-1)) / 4 / slope.cwiseProduct(step).sum(), 1,
+        1e-5);
+  }
+}
+
+// The likeliest predictor is at least as likely as the true one.
+TEST_P(HiddenStates, ALargePredictorIsRefinedPastTheTruth) {
+  Predictor truth = RandomPredictor(10, 8);
+  const std::vector<Record> records = RecordsOf(truth, 10, 100);
+  const ErrorFloor floor{Vector::Constant(8, 1e-4), Vector::Constant(8, 1e-4)};
+  Predictor guess = truth;
+  guess.a *= 0.8;
+  guess.b += 0.01 * Normals(10, 10, 6);
+  guess.c += 0.1 * Normals(8, 10, 7);
+  const double of_truth = MinimisePredictionError(records, floor, 0, truth);
+  ASSERT_GT(MinimisePredictionError(records, floor, 0, guess), of_truth + 1000);
+  EXPECT_LT(MinimisePredictionError(records, floor, 25, guess), of_truth);
 }
 
 // x' = 0.9 x + u + 0.5 e and y = x + e, in closed loop, from a poor first
