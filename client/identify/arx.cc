@@ -360,7 +360,7 @@ bool PastMatters(const Description& plant, const FittedDynamics& dynamics,
         (with_past.coefficients().row(i).tail(past * signals.cols()).array() !=
          0)
             .count());
-    const double excused = std::abs(persistence[i]) +
+    const double excused = std::max(0.0, persistence[i]) +
                            lags * std::pow(kIdentify.significant, 2) / count;
     const Eigen::Array<double, 1, 2> most_left(
         std::max(kIdentify.left_of_misfit, kIdentify.left_of_noise - excused),
