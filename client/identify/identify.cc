@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "client/identify/arx.h"
 #include "client/identify/hidden_cost.h"
@@ -15,7 +16,7 @@ namespace nlq {
 namespace {
 
 // An exit that lies beyond every output from which an episode went on marks an
-// edge.
+// edge, which is taken to lie halfway between them.
 Bounds SafeRegion(const Description& plant, const Dataset& data) {
   Bounds safe = plant.state_limit;
   const Vector low = data.outputs.colwise().minCoeff();
@@ -31,10 +32,12 @@ Bounds SafeRegion(const Description& plant, const Dataset& data) {
     if ((beyond.array() > 0).count() != 1) continue;
     Index i = 0;
     beyond.maxCoeff(&i);
-    if (exit[i] > std::max(high[i], plant.setpoint[i])) {
-      safe.max[i] = std::min(safe.max[i], exit[i]);
-    } else if (exit[i] < std::min(low[i], plant.setpoint[i])) {
-      safe.min[i] = std::max(safe.min[i], exit[i]);
+    const double above = std::max(high[i], plant.setpoint[i]);
+    const double below = std::min(low[i], plant.setpoint[i]);
+    if (exit[i] > above) {
+      safe.max[i] = std::min(safe.max[i], std::midpoint(exit[i], above));
+    } else if (exit[i] < below) {
+      safe.min[i] = std::max(safe.min[i], std::midpoint(exit[i], below));
     }
   }
   return safe;

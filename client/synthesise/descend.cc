@@ -14,7 +14,7 @@ constexpr Index kFirstEpisodes = 1024;
 constexpr double kPassesOfWork = 5;  // Over the largest sample.
 constexpr int kMaxPasses = 12;
 constexpr int kMaxCalls = 30;
-constexpr double kMaxCaution = 20;
+constexpr double kMaxCaution = 200;
 
 Index WholeTiles(double episodes) {
   return static_cast<Index>(std::ceil(episodes / kLanes)) * kLanes;
@@ -163,6 +163,10 @@ class Search {
       // Shorter steps would only fit the sample's own error.
       promised_ = Steepness() / 4;
       return false;
+    } else {
+      // The digest may lack a cliff, so the next step is half as long at most.
+      caution_ =
+          std::max(caution_, promised / (proposal.at - theta_).squaredNorm());
     }
     return promised > (CanEnlarge() ? 10 * here_.sampling_gap : 0) + Aim() / 4;
   }

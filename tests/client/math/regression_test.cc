@@ -15,6 +15,12 @@ TEST_P(LeastSquaresFit, AProductOfLargeMatricesWithRaggedEdgesIsEigens) {
   EXPECT_LT((Product(a, b) - a * b).norm(), 1e-14 * (a * b).norm());
 }
 
+TEST_P(LeastSquaresFit, AGramMatrixOfSeveralStripsIsEigens) {
+  const Matrix a = Normals(300, 421, 1);
+  const Matrix expected = a.transpose() * a;
+  EXPECT_LT((Gram(a) - expected).norm(), 1e-14 * expected.norm());
+}
+
 TEST_P(LeastSquaresFit, DropsRedundantAndIdleColumnsOfAnyScale) {
   Matrix columns = Normals(60, 4, 1) * Vector{{1e-8, 1e8, 1, 1}}.asDiagonal();
   columns.col(2) = 3e8 * columns.col(0);
