@@ -108,9 +108,6 @@ absl::Status CheckMargins(const LearnRequest& request,
       return BadInput(flag, " has no meaning for --method ", method,
                       "; it is for ", AllMethods()[0].name);
     }
-    if (request.structure == kPid) {
-      return BadInput(flag, " can't be required of --structure pid");
-    }
     if (*value >= 0 && *value < most) return absl::OkStatus();
     return BadInput(flag, ": expected ", unit, " from 0 to under ", most,
                     ", got ", *value);

@@ -10,7 +10,7 @@
 #include "client/learn/guided_state.h"
 #include "client/learn/horizon.h"
 #include "client/learn/methods.h"
-#include "client/synthesise/margin_tuning.h"
+#include "client/synthesise/pid.h"
 #include "client/synthesise/thresholds.h"
 
 namespace nlq {
@@ -48,17 +48,20 @@ double Allowance(const RunState& state) {
          std::max(tolerance, std::min(*gap, kSynthesise.widest_noise_gap));
 }
 
+using Tune = decltype(&TuneMargins);
+
 // Short of the requirement, the other margin isn't given up in its pursuit.
-TunedPolicy Require(const Design& design, const TunedPolicy& cheapest,
-                    const MarginGoal& required, const MarginGoal& wanted) {
-  TunedPolicy tuned = TuneMargins(design, cheapest.policy, required, INFINITY);
+TunedPolicy Require(Tune tune, const Design& design,
+                    const TunedPolicy& cheapest, const MarginGoal& required,
+                    const MarginGoal& wanted) {
+  TunedPolicy tuned = tune(design, cheapest.policy, required, INFINITY);
   const MarginGoal kept{std::min(wanted.gain, cheapest.margins.gain()),
                         std::min(wanted.phase, cheapest.margins.phase)};
   if (required.IsMet(tuned.margins) || kept.IsMet(tuned.margins)) return tuned;
-  return TuneMargins(design, cheapest.policy,
-                     {std::max(required.gain, kept.gain),
-                      std::max(required.phase, kept.phase)},
-                     INFINITY);
+  return tune(design, cheapest.policy,
+              {std::max(required.gain, kept.gain),
+               std::max(required.phase, kept.phase)},
+              INFINITY);
 }
 
 }  // namespace
@@ -83,10 +86,14 @@ std::optional<std::string> MakeSturdy(const Model* model, RunState& state) {
   }
   // Other methods return a policy that is defined otherwise, and so does a run
   // that keeps the user's.
-  if (options.method != AllMethods()[0].name || options.pid_loops ||
+  if (options.method != AllMethods()[0].name ||
       (progress.best == options.start && !demands)) {
     return std::nullopt;
   }
+  // Until its PID controller is tuned, a run holds the free one.
+  const bool pid =
+      options.pid_loops && !PidSettings(state.plant, *progress.best).empty();
+  const Tune tune = pid ? TunePidMargins : TuneMargins;
   const TunedPolicy cheapest =
       Untuned(*model, *progress.best, progress.horizon);
   TunedPolicy chosen = cheapest;
@@ -96,10 +103,10 @@ std::optional<std::string> MakeSturdy(const Model* model, RunState& state) {
                  GivenHorizon(options, state.plant) == 0 || model->at_rest,
                  options.tolerance, options.seed});
     if (!required.IsMet(chosen.margins))
-      chosen = Require(design, cheapest, required, wanted);
+      chosen = Require(tune, design, cheapest, required, wanted);
     if (required.IsMet(chosen.margins) && !wanted.IsMet(chosen.margins)) {
-      TunedPolicy sturdier = TuneMargins(design, cheapest.policy, wanted,
-                                         chosen.price + Allowance(state));
+      TunedPolicy sturdier = tune(design, cheapest.policy, wanted,
+                                  chosen.price + Allowance(state));
       if (required.IsMet(sturdier.margins) &&
           wanted.Reached(sturdier.margins) >=
               std::min(1.0, kSynthesise.worthwhile_margin *
@@ -109,10 +116,11 @@ std::optional<std::string> MakeSturdy(const Model* model, RunState& state) {
     }
   }
   if (chosen.policy != cheapest.policy) {
+    if (pid) progress.policy_notes = PidSettings(state.plant, chosen.policy);
     progress.policy_notes.push_back(absl::StrCat(
         "margins of ", Words(chosen.margins), " cost ", Percent(chosen.price),
-        " more on the model than the cheapest loop, which has ",
-        Words(cheapest.margins)));
+        " more on the model than the cheapest ", pid ? "PID " : "",
+        "loop, which has ", Words(cheapest.margins)));
     if (progress.stop->gap_bound)
       *progress.stop->gap_bound += chosen.price / (1 + chosen.price);
     progress.best = std::move(chosen.policy);

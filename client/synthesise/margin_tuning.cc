@@ -29,12 +29,6 @@ constexpr MarginGoal kNarrowest = {2, 10};
 // Against directions in which the sample shows no cost.
 constexpr double kDamping = 0.05;
 
-Sensitivity SensitivityOf(const Model& model, const Policy& policy,
-                          int horizon) {
-  return {Feedback(LinearPlant(model), LinearController(model, policy)),
-          PoleResolution(model, horizon)};
-}
-
 // Those in [low, high) of frequencies that lie 0.3% apart, and evenly below one
 // radian in a horizon.
 std::vector<double> Lattice(double low, double high, int horizon) {
@@ -262,6 +256,12 @@ class Tuner {
 double MarginGoal::Reached(const Margins& margins) const {
   return std::min(gain > 0 ? margins.gain() / gain : INFINITY,
                   phase > 0 ? margins.phase / phase : INFINITY);
+}
+
+Sensitivity SensitivityOf(const Model& model, const Policy& policy,
+                          int horizon) {
+  return {Feedback(LinearPlant(model), LinearController(model, policy)),
+          PoleResolution(model, horizon)};
 }
 
 TunedPolicy Untuned(const Model& model, const Policy& policy, int horizon) {

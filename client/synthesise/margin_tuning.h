@@ -22,6 +22,9 @@ struct TunedPolicy {
   double price = 0;  // What it costs more on the model, as a share.
 };
 
+Sensitivity SensitivityOf(const Model& model, const Policy& policy,
+                          int horizon);
+
 // `policy` as it stands.
 TunedPolicy Untuned(const Model& model, const Policy& policy, int horizon);
 

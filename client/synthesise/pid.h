@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "client/synthesise/design.h"
+#include "client/synthesise/margin_tuning.h"
 
 namespace nlq {
 
@@ -26,5 +26,14 @@ struct PidDesign {
 // With no `loops`, each action is paired with the output that it moves most, of
 // those that the cost sees.
 PidDesign TunePid(const Design& design, std::vector<PidLoop> loops);
+
+// The loops' settings, or none if TunePid couldn't have made the policy.
+std::vector<std::string> PidSettings(const Description& plant,
+                                     const Policy& policy);
+
+// TuneMargins for a policy that has PidSettings, which keeps its form. It goes
+// all the way or not at all, if the price is bounded.
+TunedPolicy TunePidMargins(const Design& design, const Policy& policy,
+                           const MarginGoal& goal, double most_price);
 
 }  // namespace nlq

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from programs import nlq, nlq_json
 from runs import gains, learn, policy, summary, verdict
+from test_pid import SETTINGS
 
 HORIZON = 60
 A, B = np.array([[1, 0.05], [0.5, 1]]), np.array([0, 0.05])
@@ -111,3 +112,15 @@ def test_a_controller_with_memory_gets_its_margins_too(serve, tmp_path):
 def test_a_margin_that_makes_no_sense_is_refused(tmp_path, flags, complaint):
     done = nlq("learn", f"unix:{tmp_path}/none", "--out", tmp_path, *flags, status=2)
     assert complaint in done.stderr
+
+
+def test_a_pid_controller_keeps_its_form_and_states_its_new_settings(serve, tmp_path):
+    server = serve("{A: 0.9, B: 0.5, Q: 1, R: 0.01, horizon: 30, initial_state: {box: 1}}")
+    done = learn(server, tmp_path, "--structure", "pid", "--gain-margin", 15)
+    kp, ti, td, tf = map(float, SETTINGS.search(done.stdout).groups())
+    kd = kp * td / (1 + tf)
+    assert gains(policy(tmp_path)) == pytest.approx([kp + kd, kp / ti, -kd], rel=2e-3)
+    # The stated controller, against the plant at the highest frequency.
+    loop = (kp - kp / ti / 2 + 2 * kp * td / (1 + 2 * tf)) * 0.5 / 1.9
+    assert -20 * np.log10(loop) > 15
+    assert 15 <= nlq_json("analyze", tmp_path)["gain_margin_db"] < 16
