@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "client/explore/explore.h"
+#include "client/explore/takeover.h"
 #include "client/learn/methods.h"
 #include "client/learn/thresholds.h"
 
@@ -85,13 +87,20 @@ std::string DescribeBudget(const LearnOptions& options,
   } else if (planned && !plant.replayable) {
     episodes = absl::StrCat("up to about ", plan.episodes, " episodes");
   }
-  if (!given && !planned) {
+  const bool explores = options.method == kExploreMethod;
+  if (!given && !planned && !explores) {
     return "budget: the steps and plant time that the iterations take, in " +
            episodes;
   }
-  const int64_t steps = given.value_or(plan.steps);
-  return absl::StrCat("budget: ", given ? "at most " : "up to about ", steps,
-                      " steps (", PlantTime(plant, steps), "), in ", episodes);
+  const int64_t far = ExploreBudget(options, plant);
+  const int64_t steps = given.value_or(explores ? far : plan.steps);
+  return absl::StrCat(
+      "budget: ", given ? "at most " : "up to about ", steps, " steps (",
+      PlantTime(plant, steps), "), in ", episodes,
+      !given && planned && far > steps && MayExplore(options, plant)
+          ? absl::StrCat("; ", far,
+                         " steps if the task lies far from the setpoint")
+          : "");
 }
 
 }  // namespace nlq

@@ -6,6 +6,8 @@
 //              longer change the design.
 //   Correct    The plant's own gradient tests the model's, and moves the policy
 //              where they differ.
+//
+// A task that lies far from the setpoint is handed over to `explore`.
 #include "client/learn/guided.h"
 
 #include <absl/strings/str_join.h>
@@ -14,6 +16,9 @@
 #include <nlohmann/json.hpp>
 
 #include "client/analyse/structure.h"
+#include "client/explore/explore.h"
+#include "client/explore/takeover.h"
+#include "client/explore/thresholds.h"
 #include "client/identify/identify.h"
 #include "client/identify/known_rows.h"
 #include "client/learn/assessment.h"
@@ -29,6 +34,8 @@
 namespace nlq {
 namespace {
 
+constexpr char kExplorerKey[] = "explorer";
+
 std::optional<QuadraticCost> IfExact(const QuadraticCost& cost) {
   return cost.exact ? std::optional(cost) : std::nullopt;
 }
@@ -38,6 +45,7 @@ class Guided : public Method {
   explicit Guided(LearnOptions options) : options_(std::move(options)) {}
 
   absl::Status Advance(EpisodeRunner& runner, Progress& progress) override {
+    if (explorer_) return explorer_->Advance(runner, progress);
     if (state_.phase == Phase::kProbe) return Probe(runner, progress);
     NLQ_RETURN_IF_ERROR(FittedModel(runner.description()).status());
     // Only a larger budget brings a noisy rig's run back here.
@@ -47,7 +55,7 @@ class Guided : public Method {
   }
 
   absl::StatusOr<const Model*> FittedModel(const Description& plant) override {
-    if (state_.phase == Phase::kProbe) return nullptr;
+    if (explorer_ || state_.phase == Phase::kProbe) return nullptr;
     while (!state_.equations) NLQ_RETURN_IF_ERROR(Refit(plant, Seed()));
     if (!model_) {
       NLQ_ASSIGN_OR_RETURN(
@@ -59,20 +67,56 @@ class Guided : public Method {
     return &*model_;
   }
 
-  nlohmann::json Save() const override { return ToJson(state_); }
+  absl::StatusOr<std::optional<Assessment>> Assess(
+      EpisodeRunner& runner, const LearnOptions& options,
+      Progress& progress) override {
+    return explorer_ ? explorer_->Assess(runner, options, progress)
+                     : Method::Assess(runner, options, progress);
+  }
+
+  nlohmann::json Save() const override {
+    nlohmann::json saved = ToJson(state_);
+    if (explorer_) saved[kExplorerKey] = explorer_->Save();
+    return saved;
+  }
 
   void Load(const nlohmann::json& saved) override {
     state_ = GuidedStateFromJson(saved);
     model_.reset();
+    explorer_.reset();
+    if (saved.contains(kExplorerKey)) {
+      explorer_ = MakeExploreMethod(options_);
+      explorer_->Load(saved[kExplorerKey]);
+    }
   }
 
  private:
+  absl::Status HandOver(const std::string& reason, Dataset data,
+                        EpisodeRunner& runner, Progress& progress) {
+    explorer_ = MakeExploreMethod(options_, std::move(data));
+    state_ = {};
+    progress.policy_notes.clear();
+    progress.cost.reset();
+    progress.notes = {absl::StrCat(
+        reason, ", so the explore method took over",
+        options_.data.empty() ? "" : ", which has no use for --data")};
+    return explorer_->Advance(runner, progress);
+  }
+
   absl::Status Probe(EpisodeRunner& runner, Progress& progress) {
     const Description& plant = runner.description();
     const PolicyClass form = ClassOf(options_, plant);
     NLQ_ASSIGN_OR_RETURN(
         nlq::Probe probe,
-        ProbePlant(runner, form.basis, options_.start, Seed(progress)));
+        ProbePlant(runner, form.basis, options_.start, Seed(progress),
+                   [&](const nlq::Probe& so_far) {
+                     return MayExplore(options_, plant) &&
+                            ChargesActionsAlone(plant, so_far);
+                   }));
+    if (MayExplore(options_, plant)) {
+      if (const auto reason = LacksSetpoint(plant, probe))
+        return HandOver(*reason, std::move(probe.data), runner, progress);
+    }
     NLQ_RETURN_IF_ERROR(ExpectControllable(probe));
     state_ = {.phase = Phase::kIdentify,
               .data = std::move(probe.data),
@@ -122,6 +166,11 @@ class Guided : public Method {
 
   absl::Status Identify(EpisodeRunner& runner, Progress& progress) {
     const Description& plant = runner.description();
+    if (std::ssize(state_.gains) >= kExplore.regulator_rounds &&
+        MayExplore(options_, plant)) {
+      if (const auto reason = NeedsSwingUp(plant, state_.data))
+        return HandOver(*reason, state_.data, runner, progress);
+    }
     const int64_t steps =
         std::min(RoundSteps(runner, progress), Spendable(runner, progress));
     if (20 * steps < runner.steps())
@@ -507,7 +556,6 @@ class Guided : public Method {
           " steps is unstable after it, so a dearer one was chosen; try a "
           "longer --horizon"));
     }
-    notes.insert(notes.end(), synthesis.notes.begin(), synthesis.notes.end());
     return notes;
   }
 
@@ -523,7 +571,8 @@ class Guided : public Method {
 
   LearnOptions options_;
   GuidedState state_;
-  std::optional<Model> model_;  // Built from the state.
+  std::optional<Model> model_;        // Built from the state.
+  std::unique_ptr<Method> explorer_;  // Once it has taken over.
 };
 
 }  // namespace

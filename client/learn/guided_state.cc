@@ -1,35 +1,10 @@
 #include "client/learn/guided_state.h"
 
-#include <algorithm>
-
+#include "client/learn/json_matrices.h"
 #include "client/learn/json_types.h"
-
-// Matrices are most of a checkpoint, so their numbers are stored as raw bytes.
-template <int kColumns>
-struct nlohmann::adl_serializer<
-    Eigen::Matrix<double, Eigen::Dynamic, kColumns>> {
-  using Value = Eigen::Matrix<double, Eigen::Dynamic, kColumns>;
-
-  static void to_json(json& stored, const Value& value) {
-    const auto* bytes = reinterpret_cast<const uint8_t*>(value.data());
-    stored = {value.rows(), value.cols(),
-              json::binary(std::vector<uint8_t>(
-                  bytes, bytes + value.size() * sizeof(double)))};
-  }
-  static void from_json(const json& stored, Value& value) {
-    value.setZero(stored.at(0).get<Eigen::Index>(),
-                  stored.at(1).get<Eigen::Index>());
-    const auto& bytes = stored.at(2).get_binary();
-    std::copy_n(bytes.begin(),
-                std::min(bytes.size(), value.size() * sizeof(double)),
-                reinterpret_cast<uint8_t*>(value.data()));
-  }
-};
 
 namespace nlq {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Dataset, outputs, actions, next, costs,
-                                   times, partners, starts, exits)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TrustedRange, low, high)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Expansion, plain, picked, coefficients,
                                    range)
@@ -47,7 +22,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Excitation, policy, amplitude,
                                                 length, longest_hold,
                                                 with_triple, paired)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Synthesis, policy, chosen_terms,
-                                                terminal_share, gap, notes)
+                                                terminal_share, gap)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Precedent, policy, seed, outputs, last_gain,
                                    proven, replays)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Belief, mean, noise)

@@ -14,6 +14,8 @@
 
 namespace nlq {
 
+struct Assessment;
+struct LearnOptions;
 struct Model;
 
 // Why a method ended.
@@ -62,6 +64,10 @@ class Method {
       const Description& /*plant*/) {
     return nullptr;
   }
+
+  // Tries the best policy once the method has stopped, as nlq::Assess does.
+  virtual absl::StatusOr<std::optional<Assessment>> Assess(
+      EpisodeRunner& runner, const LearnOptions& options, Progress& progress);
 
   // Stored as CBOR, so infinities and binary arrays survive.
   virtual nlohmann::json Save() const = 0;

@@ -1,5 +1,6 @@
 #include "client/learn/methods.h"
 
+#include "client/explore/explore.h"
 #include "client/learn/descent.h"
 #include "client/learn/guided.h"
 #include "client/learn/lqr.h"
@@ -13,6 +14,8 @@ std::span<const MethodEntry> AllMethods() {
       {"guided",
        MakeGuidedMethod,
        {"--tolerance", "--basis auto", "--memory", "--structure", "--data"}},
+      {kExploreMethod,
+       [](const LearnOptions& options) { return MakeExploreMethod(options); }},
       {"two-point", MakeTwoPointMethod, kDescentFlags},
       {"paper", MakePaperMethod, kDescentFlags},
       {"lqr", MakeLqrMethod},

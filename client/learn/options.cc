@@ -5,6 +5,10 @@
 
 namespace nlq {
 
+bool RequiresMargins(const LearnOptions& options) {
+  return options.gain_margin > 0 || options.phase_margin > 0;
+}
+
 std::vector<std::string> OutputTerms(const Description& plant,
                                      const Policy& policy) {
   std::vector<std::string> terms = policy.basis;

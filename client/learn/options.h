@@ -47,6 +47,8 @@ struct LearnOptions {
   std::optional<int> iterations;
 };
 
+bool RequiresMargins(const LearnOptions& options);
+
 // The terms of a policy's basis that don't use its memory.
 std::vector<std::string> OutputTerms(const Description& plant,
                                      const Policy& policy);

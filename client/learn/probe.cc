@@ -134,10 +134,10 @@ Vector FirstAmplitude(const Description& plant) {
 
 }  // namespace
 
-absl::StatusOr<Probe> ProbePlant(EpisodeRunner& runner,
-                                 std::span<const std::string> basis,
-                                 const std::optional<Policy>& start,
-                                 uint64_t seed) {
+absl::StatusOr<Probe> ProbePlant(
+    EpisodeRunner& runner, std::span<const std::string> basis,
+    const std::optional<Policy>& start, uint64_t seed,
+    const std::function<bool(const Probe&)>& pointless) {
   constexpr int kMaxStages = 24;
   const Description& plant = runner.description();
   const Index size = plant.n() + plant.p();
@@ -170,6 +170,8 @@ absl::StatusOr<Probe> ProbePlant(EpisodeRunner& runner,
     }
     probe.data = std::move(fresh);
     NLQ_ASSIGN_OR_RETURN(probe.fit, FitLinear(plant, basis, probe.data));
+    // The first amplitudes are a guess, whose cost may hide the outputs'.
+    if (stage > 0 && pointless && pointless(probe)) return probe;
     const Effects effects(plant, probe, lags);
     Vector growth(plant.p());
     bool felt = true;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -19,11 +20,12 @@ struct Probe {
 // First contact with a plant, whose units are unknown. Short bursts, added to
 // `start` if there is one, begin tiny and grow until each action's effect
 // stands out, and no further. They grow longer while an action shows no effect,
-// as behind dead time, or a mode seems out of reach.
-absl::StatusOr<Probe> ProbePlant(EpisodeRunner& runner,
-                                 std::span<const std::string> basis,
-                                 const std::optional<Policy>& start,
-                                 uint64_t seed);
+// as behind dead time, or a mode seems out of reach. The probe ends early once
+// it is `pointless`.
+absl::StatusOr<Probe> ProbePlant(
+    EpisodeRunner& runner, std::span<const std::string> basis,
+    const std::optional<Policy>& start, uint64_t seed,
+    const std::function<bool(const Probe&)>& pointless = {});
 
 // Whether any action's effect stands out from the noise in `data`.
 bool AnyActionIsFelt(const Description& plant, const Dataset& data);

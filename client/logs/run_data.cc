@@ -54,8 +54,9 @@ absl::Status AddRun(const std::string& path, const Description& plant,
       HasData(run) ? GuidedStateFromJson(json::from_cbor(run.method))
                    : GuidedState();
   if (state.data.rows() == 0) {
-    return BadInput(
-        path, ": that run has kept no episodes; only the guided method does");
+    return BadInput(path,
+                    ": that run has kept no episodes; only the guided method "
+                    "does, unless it hands over to explore");
   }
   Dataset rows = AfterKnown(state.known, state.data.WithoutRunaways())
                      .Latest(kLogs.fit_rows);

@@ -66,15 +66,15 @@ Bookmark Here(const RunState& state) {
 }
 
 // The closing assessment, of the best policy with its margins.
-absl::Status AssessSturdy(EpisodeRunner& runner, const Model* model,
-                          RunState& state) {
+absl::Status AssessSturdy(Method& method, EpisodeRunner& runner,
+                          const Model* model, RunState& state) {
   Progress& progress = state.progress;
   const std::optional<std::string> unmet = MakeSturdy(model, state);
   const std::optional<Policy> start = progress.start;
   // A start that is cheaper is no rival if it may lack the margins.
   if (RequiresMargins(state.options)) progress.start = progress.best;
   NLQ_ASSIGN_OR_RETURN(state.assessment,
-                       Assess(runner, state.options, model, progress));
+                       method.Assess(runner, state.options, progress));
   progress.start = start;
   if (!unmet) return absl::OkStatus();
   Verdict& verdict = *progress.verdict;
@@ -94,7 +94,7 @@ absl::Status Finish(Method& method, EpisodeRunner& runner, RunState& state) {
   const Model* model = nullptr;
   if (progress.best && progress.horizon > 0) {
     NLQ_ASSIGN_OR_RETURN(model, method.FittedModel(state.plant));
-    NLQ_RETURN_IF_ERROR(AssessSturdy(runner, model, state));
+    NLQ_RETURN_IF_ERROR(AssessSturdy(method, runner, model, state));
   } else {
     progress.verdict = {progress.best ? Verdict::kUntried : Verdict::kFails,
                         progress.stop->reason};

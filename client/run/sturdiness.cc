@@ -66,10 +66,6 @@ TunedPolicy Require(Tune tune, const Design& design,
 
 }  // namespace
 
-bool RequiresMargins(const LearnOptions& options) {
-  return options.gain_margin > 0 || options.phase_margin > 0;
-}
-
 std::optional<std::string> MakeSturdy(const Model* model, RunState& state) {
   const LearnOptions& options = state.options;
   Progress& progress = state.progress;

@@ -9,8 +9,6 @@
 
 namespace nlq {
 
-bool RequiresMargins(const LearnOptions& options);
-
 // Moves the best policy to the margins that the options require, and to the
 // customary ones if they are cheap. It notes the price, and adds it to the gap.
 // Returns what is wrong if the requirement isn't met. `model` may be null.

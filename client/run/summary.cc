@@ -17,7 +17,8 @@ std::string Cost(const Trial& trial) {
   constexpr int kEnoughEpisodes = 30;
   const RolloutResult& episodes = trial.episodes;
   const std::string over =
-      absl::StrCat(WithCommas(episodes.episodes()), " episodes of ",
+      absl::StrCat(WithCommas(episodes.episodes()),
+                   episodes.episodes() == 1 ? " episode of " : " episodes of ",
                    trial.recording.horizon, " steps");
   const std::optional<Estimate> cost = trial.Cost();
   const std::string mean = cost ? WithError(*cost) : "undefined";

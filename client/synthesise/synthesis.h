@@ -34,7 +34,6 @@ struct Synthesis {
   // What the best policy of the class would still save on the model, as a share
   // of the cost. Unset where gradients don't say.
   std::optional<double> gap;
-  std::vector<std::string> notes;  // For the summary.
 };
 
 // The finished design, from a draft.

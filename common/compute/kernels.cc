@@ -4,10 +4,8 @@
 
 #include "common/compute/machine_code.h"
 #include "common/compute/program.h"
+#include "common/compute/targets.h"
 
-// AVX-512, AVX2 and plain arithmetic cover x86-64. Newer Highways add targets.
-#define HWY_DISABLED_TARGETS \
-  (((2LL << HWY_HIGHEST_TARGET_BIT_X86) - 1) & ~(HWY_AVX3 | HWY_AVX2))
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "common/compute/kernels.cc"
 #include <hwy/foreach_target.h>  // Must come before highway.h.

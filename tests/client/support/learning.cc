@@ -81,10 +81,7 @@ Learned EachInstructionSet::Learn(Plant& plant, LearnOptions options,
     method = MakeGuidedMethod(options);
     method->Load(nlohmann::json::from_cbor(saved));
   }
-  if (learned.status.ok()) {
-    const Model* model = Must(method->FittedModel(plant.description()));
-    Must(Assess(runner, options, model, progress));
-  }
+  if (learned.status.ok()) Must(method->Assess(runner, options, progress));
   learned.steps = runner.steps();
   return learned;
 }

@@ -1,0 +1,1 @@
+python: swing_ups:AcrobotSwingUp-v0
