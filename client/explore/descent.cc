@@ -31,7 +31,7 @@ absl::StatusOr<TrackRecord> Descend(EpisodeRunner& runner, int horizon,
                     .paired = false},
                    EpisodeSeeds(seed, first_seed, count), seed));
     AddSteps(experiment, seen);
-    const TrackRecord record = TrackRecord::Of(plant, endings, experiment);
+    TrackRecord record = TrackRecord::Of(plant, endings, experiment);
     state.has_lost = state.has_lost || record.lost > 0;
     return record;
   };
@@ -55,7 +55,7 @@ absl::StatusOr<TrackRecord> Descend(EpisodeRunner& runner, int horizon,
     costs[k] = record.costs[0];
   }
   iterate = moved(TwoPointStep(directions, costs));
-  NLQ_ASSIGN_OR_RETURN(const TrackRecord record,
+  NLQ_ASSIGN_OR_RETURN(TrackRecord record,
                        run(iterate, kExplore.directions, kTrials));
   if (record.Cost().mean < state.record.Cost().mean) {
     state.best = iterate;

@@ -370,7 +370,7 @@ class Explorer : public Method {
         Experiment experiment,
         RunForSteps(runner, excitation, steps, DeriveSeed(seed_, number, 7)));
     AddSteps(experiment, state_.data);
-    const TrackRecord record = TrackRecord::Of(
+    TrackRecord record = TrackRecord::Of(
         *plant_, Endings::Find(*plant_, state_.data), experiment);
     state_.has_lost = state_.has_lost || record.lost > 0;
     return record;
