@@ -24,6 +24,10 @@ bool Stability::LikelyHolds() const {
   return bounded && lost <= kAnalyse.most_lost * episodes;
 }
 
+bool Stability::Unsettled() const {
+  return usual_cost > 0 && !(long_cost <= kAnalyse.settled * usual_cost);
+}
+
 int EpisodesToHold() {
   return static_cast<int>(
       std::ceil(std::pow(kAnalyse.confidence, 2) / kAnalyse.most_lost));
@@ -87,7 +91,8 @@ bool StaysBounded(const Description& plant, const Experiment& experiment,
 }
 
 Stability StabilityOnModel(const Model& model, const Policy& policy,
-                           int horizon, Index episodes, uint64_t seed) {
+                           int horizon, Index episodes, uint64_t seed,
+                           bool lenient) {
   constexpr int kLongTiles = 4;
   constexpr int kSamples = 256;
   const int n = model.plant.n();
@@ -106,10 +111,9 @@ Stability StabilityOnModel(const Model& model, const Policy& policy,
       }
     }
   };
-  // Episodes can't tell a load that lasts from one that grows this slowly.
   Model leaky = model;
   const double leak = 2 / std::sqrt(static_cast<double>(model.rows) * horizon);
-  if (model.equations.hidden) {
+  if (lenient && model.equations.hidden) {
     leaky.observer.update =
         ToRows((1 - leak) * ToVector(model.observer.update));
   }
@@ -121,8 +125,13 @@ Stability StabilityOnModel(const Model& model, const Policy& policy,
   const auto lost_anyway = usual.lost.head(std::ssize(paths)).count();
   const auto lost =
       std::erase_if(paths, [](const Matrix& path) { return path.size() == 0; });
+  const bool bounded =
+      StaysBounded(paths, static_cast<int>(lost - lost_anyway), n);
+  RunningMean long_cost;
+  for (const Matrix& path : paths) long_cost.Add(path.col(n).mean());
   return {static_cast<int>(episodes), static_cast<int>(usual.lost.count()),
-          StaysBounded(paths, static_cast<int>(lost - lost_anyway), n)};
+          bounded, usual.MeanCost() / horizon,
+          bounded && !paths.empty() ? long_cost.estimate().mean : INFINITY};
 }
 
 }  // namespace nlq

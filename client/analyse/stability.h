@@ -18,6 +18,10 @@ struct Stability {
   int episodes = 0;
   int lost = 0;
   bool bounded = true;
+  // On a model, the mean cost of a step within the horizon and in long
+  // episodes.
+  double usual_cost = 0;
+  double long_cost = 0;
 
   double LostShare() const { return static_cast<double>(lost) / episodes; }
   // Wilson's bound on that share, from above (1) or from below (-1).
@@ -25,6 +29,8 @@ struct Stability {
   Answer Judge() const;
   // On the balance of the evidence, however thin.
   bool LikelyHolds() const;
+  // Whether the loop is still far from its steady state at the horizon.
+  bool Unsettled() const;
 };
 
 // How many episodes, with none lost, show that a loop holds.
@@ -42,8 +48,10 @@ bool StaysBounded(const std::vector<Matrix>& paths, int lost, int outputs);
 bool StaysBounded(const Description& plant, const Experiment& experiment,
                   int horizon);
 
-// On `episodes` of the model, and a few long ones.
+// On `episodes` of the model, and a few long ones. If `lenient`, a mode that
+// grows too slowly for the data to tell is taken for a lasting load.
 Stability StabilityOnModel(const Model& model, const Policy& policy,
-                           int horizon, Index episodes, uint64_t seed);
+                           int horizon, Index episodes, uint64_t seed,
+                           bool lenient = true);
 
 }  // namespace nlq

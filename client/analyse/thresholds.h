@@ -18,6 +18,9 @@ inline constexpr struct AnalyseThresholds {
   // an output that it doesn't see may, as a vehicle's position does.
   double cost_growth = 2.5;
   double output_growth = 25;
+  // A loop has settled within the horizon if a step of a long episode costs no
+  // more than so many times as much.
+  double settled = 1.5;
   // A model's states are followed this many times their scale.
   double farthest = 1e4;
   // A model's barrier starts this share of the way back from a limit, which

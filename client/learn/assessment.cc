@@ -130,6 +130,10 @@ class Assessor {
           ReachVerdict(finding.stability, finding.shown,
                        progress_.stop->gap_bound, options_.tolerance);
     }
+    if (progress_.verdict->status == Verdict::kWorks && finding.on_model &&
+        MayDriftOff(*model_, result_.recording, seed_)) {
+      progress_.verdict = {Verdict::kUntried, kMayDriftOff};
+    }
     if (const int arrivals = CountArrivals(result_.episodes, horizon_);
         arrivals > 0) {
       progress_.notes.push_back(absl::StrCat(

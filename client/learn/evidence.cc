@@ -75,6 +75,14 @@ std::optional<Stability> StabilityByModel(const Model& model,
   return clear ? std::optional(stability) : std::nullopt;
 }
 
+bool MayDriftOff(const Model& model, const Recording& recording,
+                 uint64_t seed) {
+  return !model.plant.replayable && model.equations.hidden &&
+         StabilityOnModel(model, recording.policy, recording.horizon, 512, seed,
+                          /*lenient=*/false)
+             .Unsettled();
+}
+
 Verdict ReachVerdict(const Stability& stability, bool shown,
                      std::optional<double> gap_bound, double tolerance) {
   if (stability.lost > kAnalyse.most_lost * stability.episodes &&

@@ -14,6 +14,14 @@ std::optional<Stability> StabilityByModel(const Model& model,
                                           const Recording& recording,
                                           uint64_t seed);
 
+inline constexpr char kMayDriftOff[] =
+    "it held for the horizon, but the data can't rule out that its cost goes "
+    "on rising after that; try a longer --horizon";
+
+// Whether a rig's loop may have a mode that is too slow for its episodes to
+// place.
+bool MayDriftOff(const Model& model, const Recording& recording, uint64_t seed);
+
 // The verdict that follows. `stability` is not `shown` if the steps ran out
 // first.
 Verdict ReachVerdict(const Stability& stability, bool shown,

@@ -4,6 +4,7 @@
 
 #include "client/identify/thresholds.h"
 #include "client/learn/thresholds.h"
+#include "client/synthesise/lqg.h"
 #include "common/random.h"
 namespace nlq {
 namespace {
@@ -54,6 +55,19 @@ double UsualCost(const Experiment& experiment, const Dataset& data) {
       FromRows(episodes.step_costs, experiment.horizon).col(0).mean() -
       data.costs.minCoeff();
   return std::clamp(first, data.UsualCost(), 50 * data.UsualCost());
+}
+
+// The largest share of the way from the setpoint to a limit that an output
+// went.
+double RoomUsed(const Model& model, const Matrix& outputs) {
+  const Eigen::ArrayXd setpoint = ToVector(model.plant.setpoint);
+  const auto share = [&](const Vector& reached,
+                         const std::vector<double>& limit) {
+    return ((reached.array() - setpoint) / (ToVector(limit).array() - setpoint))
+        .maxCoeff();
+  };
+  return std::max(share(outputs.colwise().maxCoeff(), model.safe.max),
+                  share(outputs.colwise().minCoeff(), model.safe.min));
 }
 
 }  // namespace
@@ -115,9 +129,11 @@ absl::StatusOr<Gathered> GatherData(EpisodeRunner& runner, const Model& model,
   const Index added = data.rows() - before;
   Gathered gathered{.lost = 1 - static_cast<double>(added) / excitation.length /
                                     experiment.episodes.episodes()};
-  if (added > 0)
+  if (added > 0) {
     gathered.step_cost =
         data.costs.bottomRows(added).mean() - model.cost.constant;
+    gathered.room_used = RoomUsed(model, data.next.bottomRows(added));
+  }
   if (excitation.with_triple) {
     NLQ_ASSIGN_OR_RETURN(const Experiment plain,
                          RunExcited(runner,
@@ -145,9 +161,12 @@ void ResizeExcitation(const Design& design, const Optimum& optimum,
   const Model& model = *design.model;
   // Hidden states show only over time, and their cost only against the noise.
   const bool gentle = model.plant.replayable && !model.equations.hidden;
+  const bool has_room = !model.plant.replayable && last.lost == 0 &&
+                        last.room_used < kLearn.ample_room;
   const double effort = gentle || (!model.noisy && !model.equations.hidden)
                             ? kLearn.gentle_effort
-                            : kLearn.strong_effort;
+                        : has_room ? kLearn.rig_effort
+                                   : kLearn.strong_effort;
   // A wrong model can overrate the cost, and the plant's own sets a ceiling.
   const double allowance =
       effort *
@@ -160,10 +179,14 @@ void ResizeExcitation(const Design& design, const Optimum& optimum,
           .cwiseMin(std::sqrt(allowance) * optimum.amplitude)
           .cwiseMax(excitation.amplitude / kLearn.round_growth);
 
-  const int longest =
-      gentle
-          ? std::max(optimum.busy_steps, 3)
-          : std::max(design.horizon, model.plant.replayable ? 0 : kLongOnRig);
+  int longest = gentle ? std::max(optimum.busy_steps, 3)
+                       : std::max(design.horizon,
+                                  model.plant.replayable ? 0 : kLongOnRig);
+  // A rig's model must show by itself that a slow loop holds past the horizon.
+  if (has_room && model.equations.hidden && design.regulator &&
+      SettlingSteps(design.regulator->radius) > 2 * longest) {
+    longest = std::max(longest, kLearn.longest_on_rig);
+  }
   excitation.length =
       std::min(kLearn.round_growth * excitation.length, longest);
   // Pairs stop paying once it is clear that they don't cancel the errors.
@@ -173,7 +196,11 @@ void ResizeExcitation(const Design& design, const Optimum& optimum,
   excitation.with_triple = model.equations.hidden &&
                            model.equations.hidden->pairs_cancel &&
                            model.terms().empty() && !model.cost.quadratic.exact;
-  excitation.longest_hold = gentle ? 1 : std::max(1, excitation.length / 8);
+  // Without pairs, a slow response has to stand out from drifting loads.
+  excitation.longest_hold =
+      gentle
+          ? 1
+          : std::max(1, excitation.length / (model.plant.replayable ? 8 : 4));
 }
 
 }  // namespace nlq

@@ -11,6 +11,8 @@ namespace nlq {
 struct Gathered {
   double lost = 0;  // The share of the steps, to endings and runaways.
   double step_cost = INFINITY;  // The mean of the others, above the constant.
+  // The largest share of the way to a limit that an output went.
+  double room_used = 1;
 };
 
 // Spends about `steps` on excited episodes, and on starts where they come

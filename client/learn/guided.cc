@@ -23,6 +23,7 @@
 #include "client/identify/known_rows.h"
 #include "client/learn/assessment.h"
 #include "client/learn/budget.h"
+#include "client/learn/comparison.h"
 #include "client/learn/evidence.h"
 #include "client/learn/gather.h"
 #include "client/learn/guided_state.h"
@@ -70,8 +71,29 @@ class Guided : public Method {
   absl::StatusOr<std::optional<Assessment>> Assess(
       EpisodeRunner& runner, const LearnOptions& options,
       Progress& progress) override {
-    return explorer_ ? explorer_->Assess(runner, options, progress)
-                     : Method::Assess(runner, options, progress);
+    if (explorer_) return explorer_->Assess(runner, options, progress);
+    NLQ_ASSIGN_OR_RETURN(std::optional<Assessment> found,
+                         Method::Assess(runner, options, progress));
+    if (runner.description().replayable || !found) return found;
+    if (state_.synthesis.terminal_share == 1 && model_->equations.hidden &&
+        progress.best != options_.start &&
+        progress.verdict->status == Verdict::kWorks) {
+      progress.verdict = {Verdict::kUntried, kMayDriftOff};
+    }
+    // The finished design has had no trial on a rig before this one.
+    if (CountEndedEarly(found->result.episodes) == 0 ||
+        progress.verdict->status != Verdict::kFails ||
+        progress.best == state_.kept_up || options.pid_loops ||
+        runner.Affordable(progress.horizon) == 0) {
+      return found;
+    }
+    progress.best = state_.kept_up;
+    progress.verdict.reset();
+    progress.stop->gap_bound.reset();
+    progress.policy_notes = {
+        "the final design lost episodes on the plant, so this is the last "
+        "controller that gathered data without trouble"};
+    return Method::Assess(runner, options, progress);
   }
 
   nlohmann::json Save() const override {
@@ -553,7 +575,8 @@ class Guided : public Method {
     if (synthesis.terminal_share > 0) {
       notes.push_back(absl::StrCat(
           "the horizon is too short: the cheapest policy over ", design.horizon,
-          " steps is unstable after it, so a dearer one was chosen; try a "
+          " steps is unstable or far dearer after it, so a dearer one was "
+          "chosen; try a "
           "longer --horizon"));
     }
     return notes;

@@ -30,6 +30,10 @@ inline constexpr struct LearnThresholds {
   double gentle_effort = 0.2;
   double strong_effort = 2;
   int round_growth = 3;
+  // A rig has few steps and no pairs, so its excitation is stronger still, for
+  // as long as its outputs go less than this share of the way to their limits.
+  double rig_effort = 7;
+  double ample_room = 0.5;
   // A trial has gone astray if it loses this share of its steps.
   double astray = 0.4;
   // A model may take over from --start once new data gain less than this.
@@ -46,6 +50,7 @@ inline constexpr struct LearnThresholds {
   double simulator_steps = 29'000;
   double rig_steps = 5000;
   int rig_episodes = 50;
+  int longest_on_rig = 800;  // Steps in an episode, where the loop is slow.
   Index most_numbers = 1'500'000;  // In the data.
 
   // With no horizon, or a very long one, how many steps are enough to simulate.

@@ -87,10 +87,11 @@ absl::StatusOr<Review> ReviewPolicy(const RunState& state,
   }
   Review review{*model, horizon, plant, loop,
                 Sensitivity(loop, PoleResolution(*model, horizon))};
-  for (int j = 0; j < state.plant.p(); ++j) {
-    review.actuators.push_back({review.sensitivity.Of(j)});
-    review.margins = Worse(review.margins, review.actuators[j].margins);
-  }
+  review.actuators.resize(state.plant.p());
+  ParallelFor(state.plant.p(),
+              [&](int j) { review.actuators[j] = {review.sensitivity.Of(j)}; });
+  for (const ActuatorReview& actuator : review.actuators)
+    review.margins = Worse(review.margins, actuator.margins);
   // Every method that has a model keeps its data in this form.
   AddRanges(controller, GuidedStateFromJson(saved).data, state.options.seed,
             review);

@@ -16,9 +16,8 @@ Design::Design(const Model& of, const Specification& specification)
   const double rate = 1.0 / horizon;
   // A rough fit can't tell a load that lasts from a mode that a huge gain would
   // tame. Discounting makes it matter little, and the simulation chooses.
-  const std::vector<double> discounts =
-      hidden ? std::vector{1.0, 1 - rate / 4, 1 / (1 + 4 * rate)}
-             : std::vector{1.0, 1 - rate / 4};
+  std::vector<double> discounts = {1.0, 1 - rate / 4, 1 / (1 + 4 * rate)};
+  discounts.resize(undiscounted ? 1 : hidden ? 3 : 2);
   const std::vector<double> renewals =
       hidden ? std::vector{rate, rate * rate, 0.0} : std::vector{0.0};
   std::optional<Performance> best;

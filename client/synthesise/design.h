@@ -16,7 +16,8 @@ struct Specification {
   // simulated, and the cost to go stands for the rest.
   bool endless = false;
   double tolerance = 0;
-  uint64_t seed = 0;  // Of the simulated episodes.
+  uint64_t seed = 0;          // Of the simulated episodes.
+  bool undiscounted = false;  // Whether the baseline must be the true LQG.
 };
 
 // A model and a specification, with what every search on them starts from.

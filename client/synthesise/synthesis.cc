@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "client/analyse/stability.h"
 #include "client/synthesise/basis_selection.h"
 #include "client/synthesise/direct_search.h"
 #include "client/synthesise/landscape.h"
@@ -150,6 +151,32 @@ Policy BestNearbyMinimum(const Design& design, const Policy& policy) {
   return best;
 }
 
+// A loop can be cheap for one horizon by cancelling a zero near the unit
+// circle, or by leaving a slow mode alone. Returns the true LQG policy if
+// `policy` is such a loop, and that one does clearly better in the long run.
+std::optional<Policy> BetterInTheLongRun(const Design& design,
+                                         const PolicyClass& form,
+                                         const Policy& policy) {
+  const auto examine = [&](const Policy& candidate) {
+    return StabilityOnModel(*design.model, candidate, design.horizon, 128,
+                            design.seed);
+  };
+  const Stability own = examine(policy);
+  if (!own.Unsettled()) return std::nullopt;
+  Specification strict = design;
+  strict.undiscounted = true;
+  const Design again(*design.model, strict);
+  const std::vector<Policy> baselines = Baselines(again, form);
+  if (baselines.empty()) return std::nullopt;
+  const Policy lqg = again.Best(baselines);
+  const Stability found = examine(lqg);
+  return found.lost <= own.lost &&
+                 found.long_cost <
+                     (1 - kSynthesise.clearly_better) * own.long_cost
+             ? std::optional(lqg)
+             : std::nullopt;
+}
+
 // Searches on from `policy` on fresh episodes, for the cost alone. So it counts
 // what the first search left, and whatever was spent on safety.
 std::optional<double> GapOnModel(Design design, const Policy& policy) {
@@ -239,6 +266,10 @@ Synthesis Synthesise(const Design& design, const PolicyClass& form,
     if (alike && !linear && synthesis.terminal_share == 0) {
       policy = AddMargin(design, policy, haven);
     }
+  }
+  if (design.model->equations.hidden) {
+    if (auto lqg = BetterInTheLongRun(design, form, policy))
+      return {.policy = *std::move(lqg), .terminal_share = 1};
   }
   std::erase_if(synthesis.chosen_terms, [&](const std::string& term) {
     return std::ranges::count(policy.basis, term) == 0;

@@ -52,6 +52,8 @@ inline constexpr struct SynthesiseThresholds {
   Index restarts = 6;
   double restart_radius = 0.4;
   Index most_restarted_gains = 8;
+  // A policy is given up for one whose long episodes cost this share less.
+  double clearly_better = 0.15;
 } kSynthesise;
 
 }  // namespace nlq

@@ -1,4 +1,4 @@
-"""The time that nlq itself takes to learn, identify and evaluate, on small and large inputs.
+"""The time that nlq itself takes to learn, identify, analyze and evaluate, on small and large inputs.
 
 Run it on an idle machine. CPU time is that of nlq alone, and wall time includes the server's.
 """
@@ -6,6 +6,7 @@ Run it on an idle machine. CPU time is that of nlq alone, and wall time includes
 import argparse
 import importlib
 import json
+import os
 import pathlib
 import re
 import resource
@@ -13,6 +14,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -20,6 +22,8 @@ import numpy.typing as npt
 
 sys.path.append(str(pathlib.Path(__file__).resolve().parents[1] / "end_to_end"))
 programs = importlib.import_module("programs")
+os.environ.update(importlib.import_module("python_plants").ENV)
+nlq = importlib.import_module("nlq")
 
 Floats = npt.NDArray[np.float64]
 Plant = dict[str, Any]
@@ -139,6 +143,12 @@ def measure(name: str, limit: float, command: str, *arguments: object) -> bool:
     return succeeded
 
 
+def measure_call(name: str, function: Callable[..., object], path: object, **keys: object) -> None:
+    start = time.perf_counter()
+    function(path, **keys)
+    print(f"| `nlq.{function.__name__}` | {name} | {time.perf_counter() - start:.1f} | | |")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("only", nargs="?", default="", help="a pattern that picks the inputs")
@@ -163,12 +173,15 @@ def main() -> None:
                 if learned and name in EVALUATED:
                     flags = [run / "policy.json", "--episodes", 10_000]
                     measure(name, options.limit, "evaluate", server.address, *flags)
+                    measure(name, options.limit, "analyze", run)
+                    measure_call(name, nlq.learn, path)
         for name, sizes in LOGS.items():
             if not re.search(options.only, name):
                 continue
             log = folder / (re.sub(r"\W+", "-", name) + ".csv")
             flags = [*write_log(log, options.seed, *sizes), "--out", log.with_suffix(".yaml")]
             measure(name, options.limit, "identify", log, *flags, "--overwrite")
+            measure_call(name, nlq.identify, log, actions=flags[1].split(","), outputs=flags[3].split(","), dt=1)
 
 
 if __name__ == "__main__":
