@@ -127,6 +127,10 @@ Stability StabilityOnModel(const Model& model, const Policy& policy,
       std::erase_if(paths, [](const Matrix& path) { return path.size() == 0; });
   const bool bounded =
       StaysBounded(paths, static_cast<int>(lost - lost_anyway), n);
+  // The leak is a change of the model, which a loop with slim margins can't
+  // bear.
+  if (!bounded && lenient && model.equations.hidden)
+    return StabilityOnModel(model, policy, horizon, episodes, seed, false);
   RunningMean long_cost;
   for (const Matrix& path : paths) long_cost.Add(path.col(n).mean());
   return {static_cast<int>(episodes), static_cast<int>(usual.lost.count()),

@@ -249,8 +249,19 @@ Synthesis Synthesise(const Design& design, const PolicyClass& form,
   if (!linear && !design.model->equations.hidden)
     policy = BestNearbyMinimum(design, policy);
   double left_to_terms = 0;
-  if (form.auto_basis && !linear)
+  if (form.auto_basis && !linear) {
+    const Synthesis plain = synthesis;
     left_to_terms = ChooseBasis(design, synthesis);
+    if (!design.model->NoiseIsNoObstacle() && !synthesis.chosen_terms.empty()) {
+      const Performance with = design.Perform(policy, 2048);
+      const Performance without = design.Perform(plain.policy, 2048);
+      if (without.LostShare() <= with.LostShare() &&
+          Excess(without, with) < kSynthesise.untested_terms) {
+        synthesis = plain;
+        left_to_terms = std::max(0.0, Excess(without, with));
+      }
+    }
+  }
   const bool jumps = HasJumps(design, policy);
   if (jumps) policy = DirectSearch(design, policy);
 

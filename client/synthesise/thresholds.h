@@ -52,6 +52,9 @@ inline constexpr struct SynthesiseThresholds {
   Index restarts = 6;
   double restart_radius = 0.4;
   Index most_restarted_gains = 8;
+  // A noisy rig can't test new basis terms, which may rest on terms that were
+  // fitted to noise. So together they must save this share of the cost.
+  double untested_terms = 0.02;
   // A policy is given up for one whose long episodes cost this share less.
   double clearly_better = 0.15;
 } kSynthesise;

@@ -181,7 +181,14 @@ def main() -> None:
             log = folder / (re.sub(r"\W+", "-", name) + ".csv")
             flags = [*write_log(log, options.seed, *sizes), "--out", log.with_suffix(".yaml")]
             measure(name, options.limit, "identify", log, *flags, "--overwrite")
-            measure_call(name, nlq.identify, log, actions=flags[1].split(","), outputs=flags[3].split(","), dt=1)
+            measure_call(
+                name,
+                nlq.identify,
+                log,
+                actions=flags[1].split(","),
+                outputs=flags[3].split(","),
+                dt=1,
+            )
 
 
 if __name__ == "__main__":

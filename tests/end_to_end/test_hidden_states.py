@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hidden import HORIZON, Hidden, Lqg, exported, least_gap, lqr
 from hidden_plants import Cart, Linear, Tank
+from programs import nlq_json
 from runs import learn, policy, summary, verdict
 
 TARGET = 0.03
@@ -89,3 +90,26 @@ def test_a_flawed_cart_holds_and_does_no_worse_than_lqr(serve, tmp_path, flaw):
     # Episodes start within 1.
     assert np.abs(plant.run(exported(tmp_path), 50, 10 * HORIZON)[1]).max() < 5
     assert float(lines["worst tenth"].split()[0]) > float(lines["cost"].split()[0])
+
+
+def test_a_zero_just_outside_the_unit_circle_is_not_cancelled(serve, tmp_path):
+    """Cancelling the zero at 1.006 is cheapest for 200 steps, and then the action runs away."""
+    server = serve("""
+        states: [slow, fast]
+        actions: [u]
+        next: [slow + 0.2*u, 0.9*fast + 0.2*u]
+        definitions: {y: 1.06*fast - 0.06*slow}
+        outputs: [y]
+        cost: y^2 + 0.01*u^2
+        noise_std: [0.5, 0.03]
+        measurement_noise_std: 0.01
+        initial_state: {gaussian: [0.5, 0.03]}
+        horizon: 200
+        """)
+    learn(server, tmp_path)
+    short, long = (
+        nlq_json("evaluate", server.address, tmp_path / "policy.json", "--horizon", steps)
+        for steps in (200, 4000)
+    )
+    # A pole at 1.006 would multiply the cost by 1e20.
+    assert long["mean_cost"] / 4000 < 10 * short["mean_cost"] / 200
