@@ -5,6 +5,8 @@
 
 #include "client/analyse/arrival.h"
 #include "client/analyse/simulator.h"
+#include "client/analyse/thresholds.h"
+#include "client/identify/thresholds.h"
 #include "client/learn/comparison.h"
 #include "client/learn/evidence.h"
 #include "client/synthesise/thresholds.h"
@@ -209,6 +211,22 @@ class Assessor {
     return Extend(start_, of_start < 2 ? 0 : of_start);
   }
 
+  // A mode that the model lacks may grow too slowly to show within a horizon.
+  absl::StatusOr<bool> RunsAwayLater(const Policy& policy) {
+    const int steps = StepsToLookFar(*model_, horizon_);
+    if (steps == 0 || runner_.Affordable(steps) == 0) return false;
+    Experiment far{.horizon = steps};
+    NLQ_ASSIGN_OR_RETURN(far.episodes,
+                         RunPolicy(runner_, policy, std::span(seeds_).first(1),
+                                   steps, /*record=*/true));
+    if (!RanFullTime(far.episodes.endings[0]))
+      return far.episodes.endings[0] == Ending::kDiverged;
+    const Eigen::ArrayXd costs = far.Costs(0).array() - model_->cost.constant;
+    return costs.size() > horizon_ &&
+           RanAway(costs.tail(horizon_).mean(),
+                   std::max(costs.head(horizon_).mean(), model_->cost.usual));
+  }
+
   // Whether the policy holds: by the model if the plant bears that out, and
   // otherwise by as many episodes as it takes.
   absl::StatusOr<Finding> Examine(Trial& trial) {
@@ -221,7 +239,9 @@ class Assessor {
     if (model_ != nullptr) {
       if (const auto stability =
               StabilityByModel(*model_, trial.recording, seed_)) {
-        return Finding{*stability, /*shown=*/true, /*on_model=*/true};
+        NLQ_ASSIGN_OR_RETURN(const bool runs_away, RunsAwayLater(policy));
+        if (!runs_away)
+          return Finding{*stability, /*shown=*/true, /*on_model=*/true};
       }
       if (!plant.replayable) {
         // A model that the rig has belied can't show that a loop holds.
@@ -354,6 +374,13 @@ Estimate Assessment::Saving() const {
 int EpisodesToShow(int horizon) {
   return EpisodesToHold() + kEpisodesToCompare / 4 +
          kLongEpisodes * (1 + LongHorizon(horizon) / horizon);
+}
+
+int StepsToLookFar(const Model& model, int horizon) {
+  return model.plant.replayable && !model.exact &&
+                 2 * horizon < kAnalyse.long_steps
+             ? kAnalyse.long_steps
+             : 0;
 }
 
 int AssessedEpisodes(const Model& model) {

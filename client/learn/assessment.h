@@ -51,6 +51,8 @@ inline constexpr int kEpisodesToCompare = 128;
 
 // How many episodes Assess runs if the plant bears the model out.
 int AssessedEpisodes(const Model& model);
+// The steps of one more, which a simulator runs unless the model is exact.
+int StepsToLookFar(const Model& model, int horizon);
 
 // And the worth, in episodes, of what it needs if there is no model.
 int EpisodesToShow(int horizon);

@@ -462,7 +462,8 @@ class Guided : public Method {
 
   // For the closing assessment.
   int64_t Reserve(const Progress& progress) const {
-    return int64_t{AssessedEpisodes(*model_)} * (progress.horizon + 1);
+    return int64_t{AssessedEpisodes(*model_)} * (progress.horizon + 1) +
+           StepsToLookFar(*model_, progress.horizon);
   }
 
   int64_t Spendable(const EpisodeRunner& runner,

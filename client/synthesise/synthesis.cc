@@ -170,7 +170,7 @@ std::optional<Policy> BetterInTheLongRun(const Design& design,
   if (baselines.empty()) return std::nullopt;
   const Policy lqg = again.Best(baselines);
   const Stability found = examine(lqg);
-  return found.lost <= own.lost &&
+  return (found.lost <= own.lost || !own.bounded) &&
                  found.long_cost <
                      (1 - kSynthesise.clearly_better) * own.long_cost
              ? std::optional(lqg)
