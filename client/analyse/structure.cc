@@ -41,11 +41,11 @@ std::vector<std::string> Integrated(const Model& model, const Policy& policy,
   return names;
 }
 
-std::string Count(Index count, const char* thing) {
+}  // namespace
+
+std::string Count(int64_t count, const char* thing) {
   return absl::StrCat(count, " ", thing, count == 1 ? "" : "s");
 }
-
-}  // namespace
 
 Matrix Effects(const Model& model) {
   const LinearFit& fit = model.linear;

@@ -9,6 +9,9 @@
 
 namespace nlq {
 
+// As in "1 state" and "2 states".
+std::string Count(int64_t count, const char* thing);
+
 // Outputs x actions: the share of its scale by which a pulse of the usual size
 // moves an output.
 Matrix Effects(const Model& model);

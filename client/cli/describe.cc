@@ -44,7 +44,8 @@ nlohmann::ordered_json ToJson(const Description& plant) {
           {"max_episodes", NullIfZero(plant.max_episodes)},
           {"accepts_starts", plant.accepts_starts},
           {"has_rollout", plant.has_rollout},
-          {"has_memory", plant.has_memory}};
+          {"has_memory", plant.has_memory},
+          {"has_perturbation", plant.has_perturbation}};
 }
 
 void PrintLine(const char* label, const std::string& value) {
@@ -85,6 +86,7 @@ void Print(const Description& plant) {
   PrintLine("chosen starts", yes_no(plant.accepts_starts));
   PrintLine("has Rollout", yes_no(plant.has_rollout));
   PrintLine("memory in Rollout", yes_no(plant.has_memory));
+  PrintLine("draws gains", yes_no(plant.has_perturbation));
   PrintLine("plant id", plant.plant_id);
 }
 

@@ -12,8 +12,6 @@ struct Actuator {
   struct Drive {
     double backlash = 0;     // The slack to each side.
     double rate = INFINITY;  // The largest move in a step.
-
-    bool IsIdeal() const { return backlash == 0 && rate == INFINITY; }
   };
 
   int delay = 0;              // In steps.

@@ -9,6 +9,7 @@
 #include <map>
 #include <span>
 
+#include "client/analyse/structure.h"
 #include "client/report/page_data.h"
 #include "common/lists.h"
 #include "common/text.h"
@@ -22,10 +23,6 @@ constexpr size_t kMostEntries = 120;
 constexpr size_t kMostInRow = 16;
 constexpr size_t kMostDefinitions = 4;
 constexpr size_t kLongestTerm = 40;
-
-std::string Count(size_t count, const char* thing) {
-  return absl::StrCat(count, " ", thing, count == 1 ? "" : "s");
-}
 
 // The function that `term` is a call of, or "".
 std::string Function(const std::string& term) {
