@@ -1,4 +1,4 @@
-"""The time that nlq itself takes to learn, identify, analyze and evaluate, on small and large inputs.
+"""The time that nlq itself takes for each command, on small and large inputs.
 
 Run it on an idle machine. CPU time is that of nlq alone, and wall time includes the server's.
 """

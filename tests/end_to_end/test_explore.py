@@ -2,8 +2,10 @@
 
 import gymnasium_tasks as tasks
 import pytest
-from exports import c_library, call_c
-from programs import nlq, nlq_json, plant_path
+from exports import c_library, call_c, python_module
+from guides import follow
+from programs import ROOT, nlq, nlq_json, plant_path
+from python_plants import ENV
 from runs import learn, learning, policy, summary
 
 # The torque holds a third of the pendulum's weight, so it has to swing.
@@ -30,6 +32,17 @@ def test_mujocos_pendulums_are_balanced_from_their_ids(tmp_path, task, enough):
     assert policy(run)["plant_steps"] <= 1000
     control = c_library(run / "policy.json").nlq_control
     assert tasks.mean_return(task, lambda x: call_c(control, 1, x), 5) >= enough
+
+
+def test_the_guide_swings_gymnasiums_pendulum_up(tmp_path, monkeypatch):
+    pytest.importorskip("gymnasium")
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    for name in ("PATH", "PYTHONPATH"):
+        monkeypatch.setenv(name, ENV[name])
+    follow("reinforcement-learning.md", "Start here", tmp_path)
+    control = python_module(tmp_path / "runs/pendulum/policy.json")["control"]
+    # One swing from the bottom costs under 400, and hanging there nearly 2,000.
+    assert tasks.mean_return("Pendulum-v1", control, 20) > -400
 
 
 def test_a_task_that_only_rewards_staying_alive_stops_by_itself(tmp_path):

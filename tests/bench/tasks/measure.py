@@ -27,9 +27,9 @@ TASKS = {
     "swing_ups:RotaryBalance-v0": ([1000], 20),
     "swing_ups:RotarySwingUp-v0": ([8000], 20),
     "swing_ups:AcrobotSwingUp-v0": ([10_000], 20),
-    "LunarLanderContinuous-v3": ([20_000, 200_000], 20),
-    "Hopper-v5": ([20_000, 200_000], 10),
-    "HalfCheetah-v5": ([20_000, 200_000], 5),
+    "LunarLanderContinuous-v3": ([20_000, 100_000], 20),
+    "Hopper-v5": ([20_000, 100_000], 10),
+    "HalfCheetah-v5": ([20_000, 100_000], 5),
 }
 
 

@@ -1,1 +1,0 @@
-python: swing_ups:RotaryBalance-v0

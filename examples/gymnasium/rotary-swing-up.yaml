@@ -1,1 +1,0 @@
-python: swing_ups:RotarySwingUp-v0
