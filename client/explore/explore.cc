@@ -185,8 +185,9 @@ class Explorer : public Method {
     if (!state_.best) Adopt(proposal.policy, {}, progress);
     if (steps == 0) {
       // The last data have yet to be used, but only a model that has proved
-      // right may replace what was tried.
-      if (state_.borne_out || state_.rounds == 1)
+      // right may replace what was tried, and not where episodes can be lost.
+      if ((state_.borne_out && model.endings.losses.empty()) ||
+          state_.rounds == 1)
         Adopt(proposal.policy, {}, progress);
       progress.stop = Stop{"reached the budget"};
       return absl::OkStatus();
@@ -263,9 +264,7 @@ class Explorer : public Method {
     }
     state_.borne_out = borne_out;
     state_.calm = proposal.calm && borne_out ? state_.calm + 1 : 0;
-    // Cheaper steps may yet be found, if the user has said what to spend on it.
-    if (proposal.complete && borne_out && evidence <= 2 &&
-        !StepBudget(options_, *plant_))
+    if (proposal.complete && borne_out && evidence <= 2)
       state_.calm = kExplore.calm_rounds;
     const double unskilled = state_.unskilled_cost * record.length;
     const bool misled =
