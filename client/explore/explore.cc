@@ -2,8 +2,7 @@
 //
 //   Survey    Random actions show whether the plant falls over by itself.
 //   Balance   If it does, LQR on a linear fit keeps it up, which may be all
-//   that
-//             the task asks.
+//             that the task asks.
 //   Search    Each round fits a neural model to all the data, searches it for a
 //             policy and tries that on the plant. Where no policy helps, the
 //             round goes to states that haven't been seen.
