@@ -1,28 +1,35 @@
 #include "common/compute/flush_denormals.h"
 
+#include <utility>
+
 #ifdef __x86_64__
 #include <pmmintrin.h>
+#endif
 
 namespace nlq {
 namespace {
 
-thread_local int depth = 0;
-thread_local unsigned saved_mode = 0;
+thread_local int flush_depth = 0;
 
 }  // namespace
 
 FlushDenormals::FlushDenormals() {
-  if (depth++ > 0) return;
-  saved_mode = _mm_getcsr();
-  _mm_setcsr(saved_mode | _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON);
+  if (flush_depth++ > 0) return;
+#ifdef __x86_64__
+  outer_mode_ = _mm_getcsr();
+  _mm_setcsr(outer_mode_ | _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON);
+#endif
 }
 
 FlushDenormals::~FlushDenormals() {
-  if (--depth == 0) _mm_setcsr(saved_mode);
+  if (--flush_depth > 0) return;
+#ifdef __x86_64__
+  _mm_setcsr(outer_mode_);
+#endif
 }
 
+FreshTask::FreshTask() : outer_depth_(std::exchange(flush_depth, 0)) {}
+
+FreshTask::~FreshTask() { flush_depth = outer_depth_; }
+
 }  // namespace nlq
-#else
-nlq::FlushDenormals::FlushDenormals() = default;
-nlq::FlushDenormals::~FlushDenormals() = default;
-#endif

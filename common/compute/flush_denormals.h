@@ -11,6 +11,22 @@ class FlushDenormals {
   ~FlushDenormals();
   FlushDenormals(const FlushDenormals&) = delete;
   FlushDenormals& operator=(const FlushDenormals&) = delete;
+
+ private:
+  unsigned outer_mode_ = 0;
+};
+
+// TBB gives each task the usual arithmetic, even on a thread that was flushing.
+// While one of these lives, the FlushDenormals around it don't count.
+class FreshTask {
+ public:
+  FreshTask();
+  ~FreshTask();
+  FreshTask(const FreshTask&) = delete;
+  FreshTask& operator=(const FreshTask&) = delete;
+
+ private:
+  int outer_depth_;
 };
 
 }  // namespace nlq

@@ -10,11 +10,13 @@
 #include <random>
 #include <set>
 
+#include "common/compute/flush_denormals.h"
 #include "common/compute/kernels.h"
 #include "common/compute/machine_code.h"
 #include "common/compute/pullback.h"
 #include "common/compute/tape.h"
 #include "common/expression.h"
+#include "common/parallel.h"
 #include "common/perturbation.h"
 #include "common/random.h"
 #include "tests/support/plants.h"
@@ -447,6 +449,20 @@ TEST_P(Kernel, PerturbedGainsAreUniformOnTheirSphere) {
       PerturbedGains(std::span(seeds).subspan(45, 1), centre, 0.5).at(4, 0),
       gains.at(4, 45));
 }
+
+#ifdef __x86_64__
+TEST(FlushDenormals, HoldsInEveryTaskOfALoopWithinOne) {
+  const FlushDenormals outer;
+  std::vector<double> halves(8, -1);
+  ParallelFor(8, [&](int task) {
+    const FlushDenormals inner;
+    const volatile double least = std::numeric_limits<double>::min();
+    const volatile double half = least / 2;
+    halves[task] = half;
+  });
+  for (const double half : halves) EXPECT_EQ(std::bit_cast<uint64_t>(half), 0U);
+}
+#endif
 
 TEST(Random, ALongerDrawExtendsAShorterOne) {
   std::vector<double> brief(5);
