@@ -1,6 +1,7 @@
 #include "common/compute/program.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 namespace nlq {
@@ -45,9 +46,18 @@ class Selector {
   }
 
  private:
+  bool IsNan(Node node) const {
+    return std::isnan(graph_.ConstantValue(node).value_or(0));
+  }
+  bool IsNumber(Node node) const {
+    return !std::isnan(graph_.ConstantValue(node).value_or(NAN));
+  }
+
   Operation Plain(Node node) const {
     const auto& [op, a, b, constant] = graph_[node];
     if (Arity(op) == 1) return {CodeOf(op), {node}, {a}};
+    if ((op == Op::kMin || op == Op::kMax) && (IsNumber(b) || IsNan(a)))
+      return {CodeOf(op), {node}, {b, a}};
     if (Arity(op) == 2) return {CodeOf(op), {node}, {a, b}};
     if (op != Op::kProductRow || b != 0) return {};
     const Graph::Product& product = graph_.product(a);
@@ -89,6 +99,39 @@ class Selector {
   std::vector<int> uses_;
   std::map<Node, Node> sines_, cosines_;  // By argument.
 };
+
+bool IsFunctionCall(const Operation& operation) {
+  const uint8_t code = operation.code;
+  return (code >= CodeOf(Op::kSin) && code <= CodeOf(Op::kFloor)) ||
+         code == CodeOf(Op::kPow) || code == CodeOf(Op::kAtan2) ||
+         code == kSinCos;
+}
+
+// Each call ends a loop of machine code, and waits on its own long series. So
+// nearby calls that don't depend on each other are made one after another.
+void GroupFunctionCalls(const Graph& graph,
+                        std::vector<Operation>& operations) {
+  constexpr ptrdiff_t kReach = 16;  // Farther moves would keep many rows alive.
+  std::vector<bool> pending(graph.size());
+  const auto set_pending = [&](const Operation& operation, bool value) {
+    for (const Node result : operation.results) pending[result] = value;
+  };
+  const auto is_ready_call = [&](const Operation& operation) {
+    return IsFunctionCall(operation) &&
+           std::ranges::none_of(operation.operands, [&](Node operand) -> bool {
+             return pending[operand];
+           });
+  };
+  for (const Operation& operation : operations) set_pending(operation, true);
+  for (auto next = operations.begin(); next != operations.end();) {
+    const Operation& done = *next++;
+    set_pending(done, false);
+    if (!IsFunctionCall(done)) continue;
+    const auto last = next + std::min(kReach, operations.end() - next);
+    if (const auto call = std::find_if(next, last, is_ready_call); call != last)
+      std::rotate(next, call, call + 1);
+  }
+}
 
 // Gives each row a place, and writes the instructions.
 class Assembler {
@@ -183,10 +226,11 @@ class Assembler {
   void EmitSign(const Operation& operation) {
     const Place out = PlaceOf(operation.results[0]);
     const auto apply = [&](Op op, Place a, double b) {
-      program_.instructions.push_back({.code = CodeOf(op),
-                                       .last_reads = a == out,
-                                       .out = out,
-                                       .in = {a, NewConstant(b)}});
+      program_.instructions.push_back(
+          {.code = CodeOf(op),
+           .last_reads = static_cast<uint16_t>(a == out ? 0b10 : 0),
+           .out = out,
+           .in = {NewConstant(b), a}});
     };
     apply(Op::kMul, PlaceOf(operation.operands[0]), 0x1p1023);
     apply(Op::kMin, out, 1);
@@ -271,7 +315,9 @@ Program Compile(const Graph& graph, const std::vector<Nodes>& outputs) {
   for (const Nodes& output : outputs) {
     all.insert(all.end(), output.begin(), output.end());
   }
-  return Assembler(graph).Assemble(Selector(graph, all).Select(), outputs);
+  std::vector<Operation> operations = Selector(graph, all).Select();
+  GroupFunctionCalls(graph, operations);
+  return Assembler(graph).Assemble(operations, outputs);
 }
 
 }  // namespace nlq

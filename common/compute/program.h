@@ -53,6 +53,8 @@ enum Code : uint8_t {
 
 constexpr uint8_t CodeOf(Op op) { return static_cast<uint8_t>(op); }
 
+// In kMin and kMax, a constant comes first unless it is NaN. Machine code then
+// needs no test for NaN.
 struct Instruction {
   uint16_t code;
   // Bit k is set if nothing reads the value of in[k] after this.

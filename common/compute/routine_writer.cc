@@ -234,6 +234,7 @@ class RoutineWriter {
         return Binary(id, a, b);
       case CodeOf(Op::kMin):
       case CodeOf(Op::kMax):
+        return a.bank() == kConstantBank ? Binary(id, a, b) : Guarded(id, a, b);
       case CodeOf(Op::kGate):
         return Guarded(id, a, b);
       default:
