@@ -238,13 +238,14 @@ class GrpcConnection final : public Connection {
     v1::RolloutRequest message;
     v1::RolloutResponse response;
     ToWire(request, message);
+    message.set_brief(true);
     NLQ_RETURN_IF_ERROR(
         call.Conclude(call.Run(link_->stub->PrepareAsyncRollout(
                                    &call.context(), message, &call.queue()),
                                response)));
     NLQ_RETURN_IF_ERROR(ExpectSamePlant(description_, response.plant_id()));
     absl::StatusOr<RolloutResult> result =
-        FromWire(response, request, description_);
+        FromWire(response, request, description_, message.brief());
     NLQ_RETURN_IF_ERROR(ProtocolBroken(result.status()));
     return result;
   }

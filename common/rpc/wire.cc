@@ -224,10 +224,14 @@ absl::Status FromWire(const v1::StepResponse& message, int horizon,
   return absl::OkStatus();
 }
 
-void ToWire(const RolloutResult& result, v1::RolloutResponse& message) {
+void ToWire(const RolloutResult& result, v1::RolloutResponse& message,
+            bool brief) {
   Copy(result.costs, message.mutable_costs());
-  Copy(result.endings, message.mutable_endings());
-  Copy(result.steps, message.mutable_steps());
+  if (!brief || std::ranges::count(result.endings, Ending::kHorizon) <
+                    result.episodes()) {
+    Copy(result.endings, message.mutable_endings());
+    Copy(result.steps, message.mutable_steps());
+  }
   Copy(result.states, message.mutable_states());
   Copy(result.actions, message.mutable_actions());
   Copy(result.step_costs, message.mutable_step_costs());
@@ -236,29 +240,29 @@ void ToWire(const RolloutResult& result, v1::RolloutResponse& message) {
 
 absl::StatusOr<RolloutResult> FromWire(const v1::RolloutResponse& message,
                                        const RolloutRequest& request,
-                                       const Description& plant) {
+                                       const Description& plant, bool brief) {
   const size_t episodes = request.start.seeds.size();
+  const size_t listed = brief && message.endings().empty() ? 0 : episodes;
   const size_t recorded = request.record ? episodes : 0;
   const size_t steps = recorded * request.start.horizon;
   for (const absl::Status& status :
        {ExpectSize("costs", episodes, message.costs_size()),
-        ExpectSize("endings", episodes, message.endings_size()),
-        ExpectSize("steps", episodes, message.steps_size()),
+        ExpectSize("endings", listed, message.endings_size()),
+        ExpectSize("steps", listed, message.steps_size()),
         ExpectSize("states", (steps + recorded) * plant.n(),
                    message.states_size()),
         ExpectSize("actions", steps * plant.p(), message.actions_size()),
         ExpectSize("step_costs", steps, message.step_costs_size())}) {
     NLQ_RETURN_IF_ERROR(status);
   }
-  RolloutResult result{
-      .costs = ToVector(message.costs()),
-      .endings = std::vector<Ending>(episodes),
-      .steps = {message.steps().begin(), message.steps().end()},
-      .states = ToVector(message.states()),
-      .actions = ToVector(message.actions()),
-      .step_costs = ToVector(message.step_costs()),
-      .failure = ReadFailure(message.failure())};
-  for (int e = 0; e < result.episodes(); ++e) {
+  RolloutResult result{.costs = ToVector(message.costs()),
+                       .endings = std::vector(episodes, Ending::kHorizon),
+                       .steps = std::vector(episodes, request.start.horizon),
+                       .states = ToVector(message.states()),
+                       .actions = ToVector(message.actions()),
+                       .step_costs = ToVector(message.step_costs()),
+                       .failure = ReadFailure(message.failure())};
+  for (int e = 0; e < message.endings_size(); ++e) {
     const int ending = message.endings(e);
     if (ending <= v1::ENDING_RUNNING || ending > v1::Ending_MAX ||
         std::cmp_greater(message.steps(e), request.start.horizon)) {
@@ -267,6 +271,7 @@ absl::StatusOr<RolloutResult> FromWire(const v1::RolloutResponse& message,
                       " steps");
     }
     result.endings[e] = static_cast<Ending>(ending);
+    result.steps[e] = static_cast<int>(message.steps(e));
   }
   return result;
 }

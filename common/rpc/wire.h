@@ -40,10 +40,13 @@ void ToWire(const Observation& observation, v1::StepResponse& message);
 absl::Status FromWire(const v1::StepResponse& message, int horizon,
                       Observation& observation);
 
-void ToWire(const RolloutResult& result, v1::RolloutResponse& message);
+// `brief` is the request's.
+void ToWire(const RolloutResult& result, v1::RolloutResponse& message,
+            bool brief = false);
 // An error means that the message is no answer to the request.
 absl::StatusOr<RolloutResult> FromWire(const v1::RolloutResponse& message,
                                        const RolloutRequest& request,
-                                       const Description& plant);
+                                       const Description& plant,
+                                       bool brief = false);
 
 }  // namespace nlq

@@ -100,6 +100,23 @@ TEST_F(Protocol, StepAndRolloutGiveTheSameBits) {
   }
 }
 
+TEST_F(Protocol, EndingsAreLeftOutOnlyOnRequestAndIfAllAreTheHorizon) {
+  const auto listed = [&](bool brief, double gain) {
+    v1::RolloutRequest request;
+    request.mutable_start()->add_seeds(1);
+    request.mutable_start()->set_horizon(30);
+    request.add_gains(0);
+    request.add_gains(gain);
+    request.set_brief(brief);
+    EXPECT_TRUE(Rollout(request).ok());
+    EXPECT_EQ(rollout_.steps_size(), rollout_.endings_size());
+    return rollout_.endings_size();
+  };
+  EXPECT_EQ(listed(false, 0.9), 1);
+  EXPECT_EQ(listed(true, 0.9), 0);
+  EXPECT_EQ(listed(true, -5), 1);  // It passes the state limit.
+}
+
 TEST_F(Protocol, AnEpisodeTooLongForOneMessageStillComesBack) {
   const std::vector<uint64_t> seeds = {1};
   // So many signals that a few hundred steps pass the limit.
