@@ -18,8 +18,8 @@ namespace {
 
 // kProbe holds a 1 in the last step, then zeros that are added to the
 // controller's products so that there is something to differentiate by.
-enum Bank { kState, kNoise, kProbe, kSums, kGainsOrAdjoint };
-// The rows of kSums.
+enum Bank { kState, kNoise, kProbe, kSumsOrNext, kGainsOrAdjoint };
+// The rows of the sums.
 enum Sum { kCost, kPenalty, kExcursion, kLastCost, kSumCount };
 
 // A large plant's gradients outgrow the cache, so they are added to only once
@@ -48,6 +48,28 @@ Node Barrier(Nodes excursions, double height, Graph& graph) {
   }
   return graph.Dot({graph.Constant(height / (depth * depth))},
                    {graph.Dot(excursions, excursions)});
+}
+
+// Of a step that ends in `next`, which is the state and then the memory.
+Node Penalty(const Model& model, const Penalties& penalties, const Nodes& next,
+             Graph& graph) {
+  const Node barrier =
+      Barrier(Excursions(model, next, graph), penalties.barrier, graph);
+  if (penalties.terminal.size() == 0) return barrier;
+  std::vector<double> origin = model.Origin();
+  origin.resize(next.size());
+  const Nodes last = graph.Shift(next, -1, origin);
+  const Node charge =
+      graph.Dot(last, graph.Multiply(ToRows(penalties.terminal), last));
+  return graph.Add(barrier, graph.Mul(graph.Input(kProbe, 0), charge));
+}
+
+// What a runaway's states are clipped to, so that they stay finite.
+Bounds StateBounds(const Model& model) {
+  const Vector origin = ToVector(model.Origin());
+  const Vector distance =
+      kAnalyse.farthest * model.linear.scale.head(model.states());
+  return {ToRows(origin - distance), ToRows(origin + distance)};
 }
 
 std::vector<Row> DisturbanceRows(const Scenarios& scenarios, Index first,
@@ -158,35 +180,25 @@ ModelSimulator::Tapes ModelSimulator::Compile(const Policy& policy,
   const Nodes noise =
       graph.AddScaled(Nodes(plant.n(), graph.Constant(0)), noise_scale,
                       graph.Inputs(kNoise, plant.n()));
-  LoopStep step = Connect(graph, model_->AsSystem(), controller, state,
-                          Slice(both, n, m), noise);
-  const std::vector<double> origin = model_->Origin();
-  for (int i = 0; i < n; ++i) {
-    const double reach = kAnalyse.farthest * model_->linear.scale[i];
-    step.next[i] =
-        graph.Clip(step.next[i], origin[i] - reach, origin[i] + reach);
-  }
-  const Nodes next = Join(step.next, step.control.memory);
+  const LoopStep step = Connect(graph, model_->AsSystem(), controller, state,
+                                Slice(both, n, m), noise);
+  const Bounds reach = StateBounds(*model_);
+  const Nodes unclipped = Join(step.next, step.control.memory);
+  Nodes next = unclipped;
+  for (int i = 0; i < n; ++i)
+    next[i] = graph.Clip(next[i], reach.min[i], reach.max[i]);
   const Node cost = model_->cost.Add(plant, state,
                                      model_->cost.quadratic.on_applied
                                          ? step.control.applied
                                          : step.control.requested,
                                      graph);
-  const Nodes excursions = Excursions(*model_, next, graph);
-  Node penalty = Barrier(excursions, penalties_.barrier, graph);
-  if (penalties_.terminal.size() > 0) {
-    const Nodes last =
-        Join(graph.Shift(step.next, -1, origin), step.control.memory);
-    const Node charge =
-        graph.Dot(last, graph.Multiply(ToRows(penalties_.terminal), last));
-    penalty = graph.Add(penalty, graph.Mul(graph.Input(kProbe, 0), charge));
-  }
-  Node farthest = graph.Input(kSums, kExcursion);
-  for (const Node excursion : excursions) {
+  const Node penalty = Penalty(*model_, penalties_, next, graph);
+  Node farthest = graph.Input(kSumsOrNext, kExcursion);
+  for (const Node excursion : Excursions(*model_, next, graph)) {
     farthest = graph.Apply(Op::kMax, farthest, excursion);
   }
   const Nodes sums =
-      Join(graph.AddScaled(graph.Inputs(kSums, 2), 1, {cost, penalty}),
+      Join(graph.AddScaled(graph.Inputs(kSumsOrNext, 2), 1, {cost, penalty}),
            {farthest, cost});
   const auto& [gains, update, unused] = products;
   const Nodes operands = Join(gains.operand, update.operand);
@@ -199,9 +211,21 @@ ModelSimulator::Tapes ModelSimulator::Compile(const Policy& policy,
       .entries = std::ssize(policy.gains) + std::ssize(policy.memory.update)};
   if (request.want != kGradients) return tapes;
 
+  // The next state is known by now, so it needn't be worked out again.
+  const Nodes reached = graph.Inputs(kSumsOrNext, n + m);
+  const Node one = graph.Constant(1);
+  Nodes adjoint = graph.AddScaled(
+      graph.Inputs(kGainsOrAdjoint, n + m), 1,
+      Pullback(graph, {Penalty(*model_, penalties_, reached, graph)}, {one},
+               reached));
+  for (int i = 0; i < n; ++i) {
+    const Node room =
+        graph.Mul(graph.Sub(reached[i], graph.Constant(reach.min[i])),
+                  graph.Sub(graph.Constant(reach.max[i]), reached[i]));
+    adjoint[i] = graph.Mul(adjoint[i], graph.Apply(Op::kSign, room));
+  }
   const Nodes slopes =
-      Pullback(graph, Join(next, {graph.Add(cost, penalty)}),
-               Join(graph.Inputs(kGainsOrAdjoint, n + m), {graph.Constant(1)}),
+      Pullback(graph, Join(unclipped, {cost}), Join(adjoint, {one}),
                Join(both, gains.probes, update.probes));
   tapes.backward = Tape(graph, {Slice(slopes, 0, n + m),
                                 Slice(slopes, n + m, plant.p() + m), operands});
@@ -282,7 +306,7 @@ SimulatedTile ModelSimulator::RunTile(const Tapes& tapes,
   for (int t = horizon_ - 1; t >= 0; --t) {
     const int slot = t % kStretch;
     tapes.backward.Run(
-        {state(t), noise[t], probe(t), nullptr, adjoint.data()},
+        {state(t), noise[t], probe(t), state(t + 1), adjoint.data()},
         {earlier.data(), slopes.data(), &operands[slot * tapes.operands]});
     adjoint.swap(earlier);
     for (size_t k = 0; k < slopes.size(); ++k) {
