@@ -1,5 +1,6 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
 add_library(nlq_common STATIC ${sources})
+nlq_unite(nlq_common)
 target_include_directories(nlq_common
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>
   PRIVATE ${NLQ_BOOST_INCLUDE} ${NLQ_RANDOM123_INCLUDE})

@@ -6,6 +6,9 @@
 
 namespace nlq {
 
+// How much of a bad value an error repeats.
+inline constexpr size_t kLongestQuote = 80;
+
 // `text` with control characters and broken UTF-8 escaped. Whatever a plant or
 // a client supplied goes through this on its way to a terminal or a log.
 std::string Printable(const std::string& text);

@@ -127,9 +127,13 @@ void SimulatedBatch::Observe() {
   for (const auto [episode, ending] : outcome_.ends) End(episode, ending);
   outcome_.ends.clear();
   if (seen_.time == horizon_) {
-    for (int k = 0; k < applied_.tile_count(); ++k) {
-      EndLanes(k, tiles_[k].running, Ending::kHorizon);
+    // All at once, which counts where episodes are short.
+    for (size_t e = 0; e < seen_.endings.size(); ++e) {
+      if (seen_.endings[e] != Ending::kRunning) continue;
+      seen_.endings[e] = Ending::kHorizon;
+      seen_.steps[e] = horizon_;
     }
+    seen_.running = 0;
   }
   if (seen_.running == 0) {
     simulation_.reset();

@@ -163,8 +163,7 @@ void Caller::JudgeLatency(const Description& plant) {
       absl::StrFormat("a step takes %.3g ms, and the slowest took %.3g ms",
                       1e3 * median, 1e3 * step_seconds_.back());
   if (plant.dt > 0) {
-    absl::StrAppendFormat(&note, "; the sample time is %.3g ms",
-                          1e3 * plant.dt);
+    absl::StrAppendFormat(&note, "; the sample time is %g ms", 1e3 * plant.dt);
   }
   findings_.Pass(Rule::kLatency, note);
 }

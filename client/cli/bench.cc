@@ -1,6 +1,5 @@
 #include <absl/strings/str_format.h>
 
-#include <chrono>
 #include <cmath>
 #include <iostream>
 #include <nlohmann/json.hpp>
@@ -10,13 +9,12 @@
 #include "client/cli/policy_flags.h"
 #include "client/episode_runner.h"
 #include "client/learn/comparison.h"
+#include "common/clock.h"
 #include "common/perturbation.h"
 #include "common/random.h"
 
 namespace nlq {
 namespace {
-
-using Clock = std::chrono::steady_clock;
 
 struct BenchArguments {
   PolicyFlags trial;
@@ -33,7 +31,7 @@ double Radius(std::span<const double> gains) {
                                              gains.begin(), 1e-12));
 }
 
-absl::Status Bench(const BenchArguments& arguments) {
+absl::Status MeasureRate(const BenchArguments& arguments) {
   NLQ_ASSIGN_OR_RETURN(const PolicyOnPlant trial, arguments.trial.Open());
   EpisodeRunner runner(*trial.plant);
   const std::vector<double>& gains = trial.policy.gains;
@@ -61,7 +59,7 @@ absl::Status Bench(const BenchArguments& arguments) {
           ended_early += CountEndedEarly(result);
         }));
     episodes += arguments.episodes;
-    seconds = std::chrono::duration<double>(Clock::now() - start).count();
+    seconds = SecondsSince(start);
   }
   const int64_t transitions = runner.steps() - episodes;
   const double rate = static_cast<double>(transitions) / seconds;
@@ -93,7 +91,7 @@ const Command kBench(
       flags.Add("--json", &arguments->json, "Print JSON");
       flags.SetExample(
           "nlq bench 127.0.0.1:50051 runs/first/policy.json --via step");
-      flags.SetAction([arguments] { return Bench(*arguments); });
+      flags.SetAction([arguments] { return MeasureRate(*arguments); });
     });
 
 }  // namespace

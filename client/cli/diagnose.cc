@@ -36,7 +36,8 @@ Json ToJson(const Matrix& matrix) {
   return rows;
 }
 
-void PrintJson(const std::vector<Finding>& findings, int64_t plant_steps) {
+void PrintFindingsAsJson(const std::vector<Finding>& findings,
+                         int64_t plant_steps) {
   Json json;
   for (const Finding& finding : findings) {
     Json& entry = json[finding.key] = {{"verdict", Name(finding.verdict)},
@@ -50,7 +51,7 @@ void PrintJson(const std::vector<Finding>& findings, int64_t plant_steps) {
   std::cout << json.dump(2) << '\n';
 }
 
-void Print(const std::vector<Finding>& findings, int64_t plant_steps) {
+void PrintFindings(const std::vector<Finding>& findings, int64_t plant_steps) {
   constexpr size_t kLineWidth = 68;
   for (const Finding& finding : findings) {
     std::cout << absl::StrFormat("%-10s%s", Name(finding.verdict),
@@ -96,7 +97,8 @@ absl::Status Run(const DiagnoseArguments& arguments) {
   NLQ_ASSIGN_OR_RETURN(
       const std::vector<Finding> findings,
       Diagnose(runner, trial.policy, {trial.seed, trial.horizon, episodes}));
-  (arguments.json ? PrintJson : Print)(findings, runner.steps());
+  (arguments.json ? PrintFindingsAsJson : PrintFindings)(findings,
+                                                         runner.steps());
   return absl::OkStatus();
 }
 

@@ -64,7 +64,7 @@ absl::StatusOr<Evaluation> RunEpisodes(const PolicyOnPlant& trial,
   return evaluation;
 }
 
-void PrintJson(const Evaluation& evaluation) {
+void PrintEvaluationAsJson(const Evaluation& evaluation) {
   using Json = nlohmann::ordered_json;
   const Estimate cost = evaluation.cost.estimate();
   Json json = {
@@ -79,7 +79,7 @@ void PrintJson(const Evaluation& evaluation) {
   std::cout << json.dump(2) << '\n';
 }
 
-void Print(const Evaluation& evaluation) {
+void PrintEvaluation(const Evaluation& evaluation) {
   const Estimate cost = evaluation.cost.estimate();
   if (evaluation.cost.count() == 0) {
     std::cout << "cost         none: no episode ran its full time\n";
@@ -110,7 +110,7 @@ absl::Status Evaluate(const EvaluateArguments& arguments) {
       trial.plant->description().replayable ? 1000 : 20);
   NLQ_ASSIGN_OR_RETURN(const Evaluation evaluation,
                        RunEpisodes(trial, episodes));
-  (arguments.json ? PrintJson : Print)(evaluation);
+  (arguments.json ? PrintEvaluationAsJson : PrintEvaluation)(evaluation);
   const int64_t diverged = evaluation.Count(Ending::kDiverged);
   const int64_t failed = evaluation.Count(Ending::kFailed);
   if (diverged + failed == 0) return absl::OkStatus();

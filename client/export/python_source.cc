@@ -41,25 +41,25 @@ def _power(a: float, b: float) -> float:
         return math.copysign(math.inf, a) if b % 2 == 1 else math.inf
 )";
 
-constexpr char kMin[] = R"(
+constexpr char kPythonMin[] = R"(
 
 def _min(a: float, b: float) -> float:
     return a if a < b or math.isnan(a) else b
 )";
 
-constexpr char kMax[] = R"(
+constexpr char kPythonMax[] = R"(
 
 def _max(a: float, b: float) -> float:
     return a if a > b or math.isnan(a) else b
 )";
 
-constexpr char kProduct[] = R"(    $2 = (
+constexpr char kPythonProduct[] = R"(    $2 = (
         $3
     )
     $0 = _multiply($1, $2)
 )";
 
-constexpr char kFile[] = R"($0
+constexpr char kPythonFile[] = R"($0
 import math
 from typing import List, Optional, Sequence, Tuple
 
@@ -108,7 +108,7 @@ reset = _own.reset
 Language Python() {
   return {.comment = "#",
           .assignment = "    $0 = $1\n",
-          .product = kProduct,
+          .product = kPythonProduct,
           .open = "[",
           .close = "]",
           .infinity = "math.inf",
@@ -135,8 +135,8 @@ Language Python() {
               {Op::kDiv, {"_divide($0, $1)", kDivide}},
               {Op::kPow, {"_power($0, $1)", kPower}},
               {Op::kAtan2, {"math.atan2($0, $1)"}},
-              {Op::kMin, {"_min($0, $1)", kMin}},
-              {Op::kMax, {"_max($0, $1)", kMax}}}};
+              {Op::kMin, {"_min($0, $1)", kPythonMin}},
+              {Op::kMax, {"_max($0, $1)", kPythonMax}}}};
 }
 
 // A valid name holds no quote, backslash or line break.
@@ -161,11 +161,11 @@ std::string ExportPython(const StoredPolicy& stored,
       NameList(stored.policy.memory.names, language),
       plant.dt > 0 ? Literal(plant.dt, language) : "None");
   const bool has_memory = stored.policy.memory.size() > 0;
-  return absl::Substitute(kFile, Preface(stored, language.comment), signals,
-                          listing.tables, listing.helpers, listing.start,
-                          has_memory ? "first_z" : "[]", listing.step,
-                          List(listing.actions, language, sizeof("    u =")),
-                          has_memory ? "update" : "[]");
+  return absl::Substitute(
+      kPythonFile, Preface(stored, language.comment), signals, listing.tables,
+      listing.helpers, listing.start, has_memory ? "first_z" : "[]",
+      listing.step, List(listing.actions, language, sizeof("    u =")),
+      has_memory ? "update" : "[]");
 }
 
 }  // namespace nlq

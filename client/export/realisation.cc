@@ -10,15 +10,15 @@ namespace nlq {
 namespace {
 
 // A table, and what it multiplies.
-struct Term {
+struct LinearPart {
   Matrix table;
   Nodes operand;
 };
 
 // The same product, with the stored numbers r last in place of the entries of
 // z.
-Term OnStored(const Term& term, const Nodes& z, const Nodes& r,
-              const Matrix& to_policy) {
+LinearPart OnStored(const LinearPart& term, const Nodes& z, const Nodes& r,
+                    const Matrix& to_policy) {
   Matrix on_z = Matrix::Zero(term.table.rows(), std::ssize(z));
   std::vector<int> others;
   Nodes operand;
@@ -77,7 +77,8 @@ absl::StatusOr<Realisation> Realise(const StoredPolicy& stored,
   }
   // Through the learner's own control law, so that constants fold alike.
   const auto product = [&](Graph&, Block block, const Nodes& operand) {
-    Term term{FromRows(Entries(policy, block), std::ssize(operand)), operand};
+    LinearPart term{FromRows(Entries(policy, block), std::ssize(operand)),
+                    operand};
     if (coordinates != nullptr && block != Block::kStart) {
       term = OnStored(term, z, r, FromRows(coordinates->to_policy, m));
     }

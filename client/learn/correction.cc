@@ -10,7 +10,7 @@
 namespace nlq {
 namespace {
 
-enum Use : uint64_t { kGradient, kStep };
+enum CorrectionStream : uint64_t { kGradient, kStep };
 
 constexpr const char* kAgrees = "the plant's gradient agrees with the model's";
 

@@ -9,7 +9,7 @@
 namespace nlq {
 namespace {
 
-enum Use : uint64_t { kStarts, kEpisodes, kExcitation, kPlain };
+enum GatherStream : uint64_t { kStarts, kEpisodes, kExcitation, kPlain };
 
 // A rig's episodes are few, so they may run past the horizon.
 constexpr auto kLongOnRig =

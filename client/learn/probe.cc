@@ -18,8 +18,8 @@ constexpr double kGrows = 1 + 1e-6;
 
 // What a step of each action's excitation does to each output, within `lags`
 // steps.
-struct Effects {
-  Effects(const Description& plant, const Probe& probe, int lags) {
+struct ActionEffects {
+  ActionEffects(const Description& plant, const Probe& probe, int lags) {
     const Dataset& data = probe.data;
     const Matrix actions = Deviations(Applied(plant, data.actions), plant.trim);
     const Eigen::ArrayXd amplitude = probe.bursts.amplitude;
@@ -72,7 +72,7 @@ Vector Spread(const Description& plant, const Probe& probe) {
 // By what factor action k's excitation should change: to nudge the outputs or
 // to cost as much as they do, whichever is less.
 double Growth(const Description& plant, const Probe& probe,
-              const Effects& effects, Index k) {
+              const ActionEffects& effects, Index k) {
   const QuadraticCost& cost = probe.fit.cost;
   const Index n = plant.n();
   const double amplitude = probe.bursts.amplitude[k];
@@ -172,7 +172,7 @@ absl::StatusOr<Probe> ProbePlant(
     NLQ_ASSIGN_OR_RETURN(probe.fit, FitLinear(plant, basis, probe.data));
     // The first amplitudes are a guess, whose cost may hide the outputs'.
     if (stage > 0 && pointless && pointless(probe)) return probe;
-    const Effects effects(plant, probe, lags);
+    const ActionEffects effects(plant, probe, lags);
     Vector growth(plant.p());
     bool felt = true;
     for (Index k = 0; k < plant.p(); ++k) {
@@ -216,7 +216,7 @@ bool AnyActionIsFelt(const Description& plant, const Dataset& data) {
   if (!fit.ok()) return false;
   const auto lags = static_cast<int>(std::clamp<Index>(
       data.rows() / (10 * plant.p()), 1, kLearn.longest_dead_time / 4));
-  const Effects effects(
+  const ActionEffects effects(
       plant, {data, {.amplitude = Vector::Ones(plant.p())}, *std::move(fit)},
       lags);
   return std::ranges::any_of(Range(plant.p()),

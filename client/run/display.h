@@ -6,6 +6,7 @@
 #include <string>
 
 #include "client/run/state.h"
+#include "common/clock.h"
 
 namespace nlq {
 
@@ -24,8 +25,6 @@ class ProgressDisplay {
   void Tick(int64_t plant_steps);
 
  private:
-  using Clock = std::chrono::steady_clock;
-
   bool terminal_;
   Clock::time_point began_ = Clock::now();
   std::atomic<Clock::time_point> due_ = began_;

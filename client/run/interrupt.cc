@@ -3,10 +3,10 @@
 #include <atomic>
 #include <csignal>
 
+#include "common/clock.h"
+
 namespace nlq {
 namespace {
-
-using Clock = std::chrono::steady_clock;
 
 constinit std::atomic<Clock::time_point> first_signal =
     Clock::time_point::max();

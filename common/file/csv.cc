@@ -15,7 +15,6 @@
 namespace nlq {
 namespace {
 
-constexpr size_t kLongestQuote = 60;
 constexpr int kMostTitleLines = 100;
 
 std::vector<std::string> SplitCells(std::string_view line, char separator) {

@@ -9,6 +9,7 @@
 #include <cmath>
 
 #include "common/expression.h"
+#include "common/text.h"
 
 namespace nlq {
 namespace {
@@ -79,7 +80,6 @@ std::vector<Field> Field::Items() const {
 }
 
 absl::Status Field::Expected(const std::string& what) const {
-  constexpr size_t kLongestQuote = 60;
   if (IsMap()) return Error("expected ", what, ", got keys and values");
   if (IsList()) return Error("expected ", what, ", got a list of ", Count());
   if (IsNull()) return Error("expected ", what, ", got nothing");

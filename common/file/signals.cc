@@ -4,11 +4,10 @@
 #include <cmath>
 
 #include "common/expression.h"
+#include "common/text.h"
 
 namespace nlq {
 namespace {
-
-constexpr size_t kLongestQuote = 80;
 
 absl::Status Rename(const std::optional<Field>& field,
                     std::vector<std::string>& names) {

@@ -10,16 +10,15 @@
 namespace nlq {
 namespace {
 
-using Clock = std::chrono::system_clock;
+using DeadlineClock = std::chrono::system_clock;
 constexpr auto kPollInterval = std::chrono::milliseconds(50);
-// Waking a sleeping core can take longer than a small plant's reply.
+// Waking a sleeping core can take longer than a small plant's reply. Polling
+// for longer would keep a server on the same machine from using that core.
 constexpr auto kStayAwake = std::chrono::microseconds(100);
-// A batch of short episodes also loses a tenth of its speed to that.
-constexpr auto kStayAwakeForStatus = std::chrono::milliseconds(1);
 
 }  // namespace
 
-bool Call::State::Drain(Clock::time_point deadline) {
+bool Call::State::Drain(DeadlineClock::time_point deadline) {
   for (; pending > 0; --pending) {
     void* tag = nullptr;
     bool succeeded = false;
@@ -36,17 +35,17 @@ Call::Call(Cancelled cancelled)
     : cancelled_(std::move(cancelled)), state_(std::make_unique<State>()) {}
 
 Call::~Call() {
-  if (state_->Drain(Clock::now() + kPollInterval)) return;
+  if (state_->Drain(DeadlineClock::now() + kPollInterval)) return;
   std::thread([state = std::move(state_)] {
-    state->Drain(Clock::time_point::max());
+    state->Drain(DeadlineClock::time_point::max());
   }).detach();
 }
 
 void Call::SetTimeout(double seconds) {
   constexpr double kAYear = 365 * 24 * 3600;
   context().set_deadline(
-      Clock::now() +
-      std::chrono::duration_cast<Clock::duration>(
+      DeadlineClock::now() +
+      std::chrono::duration_cast<DeadlineClock::duration>(
           std::chrono::duration<double>(std::min(seconds, kAYear))));
 }
 
@@ -55,17 +54,17 @@ void* Call::Begin() {
   return state_.get();
 }
 
-void Call::State::Poll(Clock::duration most) {
-  const Clock::time_point end = Clock::now() + most;
-  while (Clock::now() < end && !Drain(Clock::time_point())) {
+void Call::State::Poll(DeadlineClock::duration most) {
+  const DeadlineClock::time_point end = DeadlineClock::now() + most;
+  while (DeadlineClock::now() < end && !Drain(DeadlineClock::time_point())) {
     std::this_thread::yield();
   }
 }
 
 absl::StatusOr<bool> Call::Await() {
   state_->Poll(kStayAwake);
-  while (!state_->Drain(Clock::now() + kPollInterval)) {
-    const bool expired = Clock::now() > context().deadline();
+  while (!state_->Drain(DeadlineClock::now() + kPollInterval)) {
+    const bool expired = DeadlineClock::now() > context().deadline();
     if (!expired && !cancelled_()) continue;
     context().TryCancel();
     return expired ? absl::DeadlineExceededError("no reply")
@@ -75,7 +74,6 @@ absl::StatusOr<bool> Call::Await() {
 }
 
 absl::Status Call::AwaitStatus() {
-  state_->Poll(kStayAwakeForStatus);
   NLQ_RETURN_IF_ERROR(Await().status());
   return FromWire(state_->status);
 }

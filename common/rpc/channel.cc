@@ -37,13 +37,13 @@ class TokenSender final : public ClientInterceptorFactoryInterface {
 };
 
 grpc::ChannelArguments Arguments(const ConnectOptions& options,
-                                 Balancing balancing) {
+                                 LoadBalancing balancing) {
   grpc::ChannelArguments arguments;
   // gRPC would send even loopback traffic to http_proxy.
   if (IsLoopback(options.address)) {
     arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
   }
-  if (balancing == Balancing::kRoundRobin) {
+  if (balancing == LoadBalancing::kRoundRobin) {
     arguments.SetLoadBalancingPolicyName("round_robin");
   }
   if (options.tls) {
@@ -64,7 +64,7 @@ grpc::ChannelArguments Arguments(const ConnectOptions& options,
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<grpc::Channel>> OpenChannel(
-    const ConnectOptions& options, Balancing balancing) {
+    const ConnectOptions& options, LoadBalancing balancing) {
   if (options.address.empty()) return BadInput("the address is empty");
   std::vector<std::unique_ptr<ClientInterceptorFactoryInterface>> senders;
   if (!options.token.empty()) {

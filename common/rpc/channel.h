@@ -10,13 +10,13 @@ class Channel;
 
 namespace nlq {
 
-enum class Balancing : uint8_t { kFirstReplica, kRoundRobin };
+enum class LoadBalancing : uint8_t { kFirstReplica, kRoundRobin };
 
 // A channel to `options.address`, which connects when it is first used and
 // carries the token on every call. It shares no connection with another.
 absl::StatusOr<std::shared_ptr<grpc::Channel>> OpenChannel(
     const ConnectOptions& options,
-    Balancing balancing = Balancing::kFirstReplica);
+    LoadBalancing balancing = LoadBalancing::kFirstReplica);
 
 // Asks gRPC's standard health service, and fails unless it says SERVING.
 absl::Status CheckHealth(const std::shared_ptr<grpc::Channel>& channel,

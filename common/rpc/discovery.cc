@@ -6,6 +6,7 @@
 #include <chrono>
 #include <thread>
 
+#include "common/clock.h"
 #include "common/rpc/address.h"
 #include "common/rpc/call.h"
 #include "common/rpc/channel.h"
@@ -14,7 +15,6 @@
 namespace nlq {
 namespace {
 
-using Clock = std::chrono::steady_clock;
 using std::chrono::milliseconds;
 
 // A name with addresses of both kinds most likely has both for each server.
@@ -30,7 +30,7 @@ void PreferIpv4(std::set<std::string>& peers) {
 absl::StatusOr<std::set<std::string>> FindReplicas(
     const ConnectOptions& options, const Cancelled& cancelled) {
   NLQ_ASSIGN_OR_RETURN(const auto channel,
-                       OpenChannel(options, Balancing::kRoundRobin));
+                       OpenChannel(options, LoadBalancing::kRoundRobin));
   const auto stub = v1::Plant::NewStub(channel);
   const std::optional<int> listed = CountListed(options.address);
   // Round robin begins as soon as one replica is connected, so give the others

@@ -4,13 +4,13 @@
 #include <chrono>
 #include <thread>
 
+#include "common/clock.h"
 #include "common/rpc/busy.h"
 #include "common/rpc/replicas.h"
 
 namespace nlq {
 namespace {
 
-using Clock = std::chrono::steady_clock;
 using std::chrono::milliseconds;
 
 // So that a request which itself kills servers isn't sent for ever.

@@ -8,6 +8,7 @@
 #include <optional>
 #include <vector>
 
+#include "common/clock.h"
 #include "common/rpc/connection.h"
 #include "common/rpc/watchdog.h"
 
@@ -41,8 +42,6 @@ class Replicas {
   absl::Status Review();
 
  private:
-  using Clock = std::chrono::steady_clock;
-
   struct Replica {
     std::shared_ptr<Connection> connection;
     int calls = 0;

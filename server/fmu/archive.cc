@@ -23,7 +23,7 @@ struct Entry {
   uint64_t bytes;
 };
 
-absl::StatusOr<Zip> Open(const std::string& archive) {
+absl::StatusOr<Zip> OpenZip(const std::string& archive) {
   zip_error_t error;
   zip_error_init(&error);
   zip_source_t* source =
@@ -132,7 +132,7 @@ absl::Status Extract(zip_t* zip, size_t index, const Entry& entry,
 }  // namespace
 
 absl::StatusOr<SharedFolder> Unpack(const std::string& archive) {
-  NLQ_ASSIGN_OR_RETURN(const Zip zip, Open(archive));
+  NLQ_ASSIGN_OR_RETURN(const Zip zip, OpenZip(archive));
   NLQ_ASSIGN_OR_RETURN(const std::vector<Entry> entries, List(zip.get()));
   NLQ_ASSIGN_OR_RETURN(SharedFolder folder, MakeFolder());
   for (size_t i = 0; i < entries.size(); ++i) {

@@ -14,6 +14,8 @@ namespace google::protobuf {
 class Message;
 }
 
+#include "common/clock.h"
+
 namespace nlq {
 
 class Admission {
@@ -49,7 +51,6 @@ class Admission {
     void EndWork() { waits_.store(++count_, std::memory_order_relaxed); }
 
    private:
-    using Clock = std::chrono::steady_clock;
     void Check(grpc::ServerContextBase& context, double limit);
 
     uint64_t count_ = 1;

@@ -6,6 +6,7 @@
 #include <atomic>
 #include <chrono>
 
+#include "common/clock.h"
 #include "common/message_size.h"
 #include "common/rpc/wire.h"
 #include "server/service/footprint.h"
@@ -31,7 +32,6 @@ class CancelWatch {
   }
 
  private:
-  using Clock = std::chrono::steady_clock;
   static constexpr auto kInterval = std::chrono::milliseconds(20);
 
   const grpc::ServerContext& context_;
@@ -187,7 +187,7 @@ absl::Status PlantService::Rollout(grpc::ServerContext& context,
   NLQ_ASSIGN_OR_RETURN(const RolloutResult result,
                        plant_.Rollout(request, watch.Poller()));
   log_.Add(context, {result.episodes(), result.PlantSteps()});
-  ToWire(result, response);
+  ToWire(result, response, message.brief());
   response.set_plant_id(plant.plant_id);
   return absl::OkStatus();
 }

@@ -3,19 +3,15 @@
 #include <chrono>
 #include <utility>
 
+#include "common/clock.h"
+
 namespace nlq {
 namespace {
-
-using Clock = std::chrono::steady_clock;
 
 // Long enough that an ordinary step ends first, and its worker is kept.
 constexpr double kSecondsAfterCancel = 0.5;
 // A leak is growth past twice the usual size, and this much more.
 constexpr size_t kLeakSlackBytes = size_t{256} << 20;
-
-double SecondsSince(Clock::time_point time) {
-  return std::chrono::duration<double>(Clock::now() - time).count();
-}
 
 }  // namespace
 

@@ -8,13 +8,13 @@
 namespace nlq {
 namespace {
 
-struct Part : Conversation {
+struct RolloutPart : Conversation {
   RolloutRequest request;
   RolloutResult* result;
 };
 
 // Returns whether the part is going well.
-bool Read(const Description& plant, const Part& part) {
+bool Read(const Description& plant, const RolloutPart& part) {
   if (!part.answered) return false;
   if (part.frame.header.kind == FrameKind::kPaused) return true;
   v1::RolloutResponse response;
@@ -35,7 +35,7 @@ absl::StatusOr<std::optional<RolloutResult>> RollOutInWorkers(
     const WorkerOptions& options, uint32_t batch,
     std::vector<WorkerShare> shares, const Cancelled& cancelled) {
   std::vector<RolloutResult> results(shares.size());
-  std::vector<Part> parts;  // Those that aren't done.
+  std::vector<RolloutPart> parts;  // Those that aren't done.
   int first = 0;
   for (auto& [worker, episodes] : shares) {
     const RolloutRequest slice = request.Slice(plant, first, episodes);
@@ -50,19 +50,20 @@ absl::StatusOr<std::optional<RolloutResult>> RollOutInWorkers(
   }
   if (first < request.start.episodes()) return std::nullopt;
   const absl::Cleanup abandon = [&] {
-    for (const Part& part : parts) {
+    for (const RolloutPart& part : parts) {
       part.worker->Post({{FrameKind::kAbandon, batch}});
     }
   };
   for (double seconds = options.start_seconds(); !parts.empty();
        seconds = options.step_seconds) {
     NLQ_RETURN_IF_ERROR(Exchange(parts, seconds, cancelled));
-    for (Part& part : parts) {
+    for (RolloutPart& part : parts) {
       if (!Read(plant, part)) return std::nullopt;
       part.frame = {{FrameKind::kResume, batch}};
     }
-    std::erase_if(parts,
-                  [](const Part& part) { return part.result->episodes() > 0; });
+    std::erase_if(parts, [](const RolloutPart& part) {
+      return part.result->episodes() > 0;
+    });
   }
   RolloutResult whole;
   for (const RolloutResult& result : results) whole.Append(result);

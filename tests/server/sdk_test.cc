@@ -51,7 +51,9 @@ struct Counters : sdk::Batch {
   }
 };
 
-const sdk::MakeEpisode kEpisodes = [] { return std::make_unique<Counter>(); };
+const sdk::MakeEpisode kMakeEpisode = [] {
+  return std::make_unique<Counter>();
+};
 const sdk::MakeBatch kBatches = [] { return std::make_unique<Counters>(); };
 
 sdk::PlantInfo Info() {
@@ -71,7 +73,7 @@ RolloutResult Roll(const sdk::PlantInfo& info, const UserCode& code,
 }
 
 TEST(Sdk, EpisodesAndBatchesEndAlike) {
-  for (const UserCode& code : {UserCode(kEpisodes), UserCode(kBatches)}) {
+  for (const UserCode& code : {UserCode(kMakeEpisode), UserCode(kBatches)}) {
     const RolloutResult result = Roll(Info(), code, {1, 8, 5}, {}, {0, 0, NAN});
     EXPECT_THAT(
         result.endings,
@@ -83,11 +85,11 @@ TEST(Sdk, EpisodesAndBatchesEndAlike) {
 }
 
 TEST(Sdk, AChosenStartReplacesTheDrawnOne) {
-  EXPECT_THAT(Roll(Info(), kEpisodes, {1}, {100}).costs, ElementsAre(306));
+  EXPECT_THAT(Roll(Info(), kMakeEpisode, {1}, {100}).costs, ElementsAre(306));
 }
 
 TEST(Sdk, AnExceptionFailsItsEpisodeAndStaysOnTheServer) {
-  const RolloutResult result = Roll(Info(), kEpisodes, {18, 1, 99});
+  const RolloutResult result = Roll(Info(), kMakeEpisode, {18, 1, 99});
   EXPECT_THAT(result.endings,
               ElementsAre(Ending::kFailed, Ending::kHorizon, Ending::kFailed));
   EXPECT_THAT(result.steps, ElementsAre(2, 3, 0));
@@ -107,21 +109,22 @@ TEST(Sdk, WeightsPriceTheRequestedActionWhileThePlantGetsTheClippedOne) {
   info.q = {1};
   info.r = {10};
   // x = 1, 2, 3, and u - trim = x.
-  EXPECT_THAT(Roll(info, kEpisodes, {1}, {}, {-1}).costs, ElementsAre(11 * 14));
+  EXPECT_THAT(Roll(info, kMakeEpisode, {1}, {}, {-1}).costs,
+              ElementsAre(11 * 14));
 }
 
 TEST(Sdk, KeysOfAPlantFileApply) {
   sdk::PlantInfo info = Info();
   info.keys = "{delay: 1, outputs: {double: 2*x}, cost: x + 100*change(u)}";
   // u = 1 + 2 x = 3, 5, 11 acts a step late, so x = 1, 2, 5.
-  EXPECT_THAT(Roll(info, kEpisodes, {1}, {}, {-1}).costs, ElementsAre(1008));
+  EXPECT_THAT(Roll(info, kMakeEpisode, {1}, {}, {-1}).costs, ElementsAre(1008));
   info.keys = "delay: 0.5";
-  EXPECT_THAT(std::string(MakeUserPlant(info, kEpisodes).status().message()),
+  EXPECT_THAT(std::string(MakeUserPlant(info, kMakeEpisode).status().message()),
               HasSubstr("PlantInfo: keys: line 1: delay"));
 }
 
 TEST(Sdk, AnEpisodeIsDestroyedAsSoonAsItEndsOrIsAbandoned) {
-  const auto plant = MakeUserPlant(Info(), kEpisodes).value();
+  const auto plant = MakeUserPlant(Info(), kMakeEpisode).value();
   const std::vector<uint64_t> seeds = {9, 1};
   auto batch = plant->Start({seeds, 5}, NeverCancelled).value();
   Tiles actions(1, 2);
@@ -137,7 +140,7 @@ TEST(Sdk, TheIdFollowsTheDefinition) {
   const auto id = [](const char* definition) {
     sdk::PlantInfo info = Info();
     info.definition = definition;
-    return MakeUserPlant(info, kEpisodes).value()->description().plant_id;
+    return MakeUserPlant(info, kMakeEpisode).value()->description().plant_id;
   };
   EXPECT_EQ(id("mass 1"), id("mass 1"));
   EXPECT_NE(id("mass 1"), id("mass 2"));
@@ -146,10 +149,10 @@ TEST(Sdk, TheIdFollowsTheDefinition) {
 TEST(Sdk, AWrongDescriptionIsNamed) {
   sdk::PlantInfo info = Info();
   info.q = {1};
-  EXPECT_EQ(MakeUserPlant(info, kEpisodes).status().message(),
+  EXPECT_EQ(MakeUserPlant(info, kMakeEpisode).status().message(),
             "PlantInfo: r: expected 1 values, got 0");
   info.trim = {1, 2};
-  EXPECT_EQ(MakeUserPlant(info, kEpisodes).status().message(),
+  EXPECT_EQ(MakeUserPlant(info, kMakeEpisode).status().message(),
             "PlantInfo: trim: expected 1 values, got 2");
 }
 
