@@ -121,10 +121,7 @@ absl::StatusOr<std::string> Source(const ExportArguments& arguments,
 
 absl::Status Export(const ExportArguments& arguments) {
   NLQ_ASSIGN_OR_RETURN(const CStyle style, StyleOf(arguments));
-  fs::path file = arguments.policy;
-  if (std::error_code unknown; fs::is_directory(file, unknown)) {
-    file /= kPolicyFile;
-  }
+  fs::path file = PolicyPath(arguments.policy);
   NLQ_ASSIGN_OR_RETURN(const StoredPolicy stored, ReadPolicyFile(file));
   if (stored.verdict) {
     NLQ_RETURN_IF_ERROR(HeedVerdict(*stored.verdict, arguments.force));

@@ -35,6 +35,12 @@ absl::Status WriteFailure(const std::filesystem::path& path) {
 
 }  // namespace
 
+std::filesystem::path PolicyPath(const std::filesystem::path& path) {
+  std::error_code unknown;
+  return std::filesystem::is_directory(path, unknown) ? path / kPolicyFile
+                                                      : path;
+}
+
 absl::Status ReplaceFile(const std::filesystem::path& path,
                          std::string_view content) {
   const std::filesystem::path draft =

@@ -15,6 +15,9 @@ inline constexpr char kModelFile[] = "model.yaml";
 inline constexpr char kPolicyFile[] = "policy.json";
 inline constexpr char kReportFile[] = "report.html";
 
+// `path`, or the policy in it if it is the directory of a run.
+std::filesystem::path PolicyPath(const std::filesystem::path& path);
+
 // A reader, or a crash, finds either the old content or the new.
 absl::Status ReplaceFile(const std::filesystem::path& path,
                          std::string_view content);

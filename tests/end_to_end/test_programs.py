@@ -51,6 +51,13 @@ def test_evaluate_gives_the_exact_cost_and_the_servers_count(serve, policy):
     assert result["plant_steps"] == server.stop() == 2100
 
 
+def test_a_runs_directory_stands_for_its_policy(serve, policy, tmp_path):
+    server, path, run = serve(HALVING), policy(0.25), tmp_path / "run"
+    run.mkdir()
+    (run / "policy.json").write_text(path.read_text())
+    assert nlq_json("evaluate", server.address, run) == nlq_json("evaluate", server.address, path)
+
+
 def test_evaluate_depends_on_the_seed_but_not_on_the_call_or_the_cores(serve, policy):
     gains = policy([[0.1, 0, 0], [0, 0.1, 0], [0, 0, 0.1]])
 
