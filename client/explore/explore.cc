@@ -77,11 +77,6 @@ class Explorer : public Method {
 
  private:
   absl::Status Survey(EpisodeRunner& runner, Progress& progress) {
-    if (!HalfRange(*plant_).allFinite()) {
-      return BadInput(
-          "--method explore searches the whole range of the actions, so the "
-          "plant needs an action_limit for each");
-    }
     progress.horizon = HorizonOf(options_, *plant_);
     progress.start = options_.start.value_or(IdlePolicy(*plant_));
     progress.iterate = progress.best = progress.start;

@@ -37,12 +37,16 @@ bool IsOnRidge(const Description& plant, const Probe& probe) {
 
 }  // namespace
 
+bool HasActionLimits(const Description& plant) {
+  return (ToVector(plant.action_limit.max) - ToVector(plant.action_limit.min))
+      .allFinite();
+}
+
 bool MayExplore(const LearnOptions& options, const Description& plant) {
   const bool basis_is_starts =
       options.start && options.basis == OutputTerms(plant, *options.start);
-  return plant.replayable && LargestAmplitude(plant).allFinite() &&
-         !options.pid_loops && options.memory.value_or(0) == 0 &&
-         !RequiresMargins(options) &&
+  return plant.replayable && HasActionLimits(plant) && !options.pid_loops &&
+         options.memory.value_or(0) == 0 && !RequiresMargins(options) &&
          (options.auto_basis || basis_is_starts ||
           options.basis.value_or(plant.basis).empty());
 }

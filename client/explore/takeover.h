@@ -10,6 +10,9 @@
 
 namespace nlq {
 
+// Whether each action is limited on both sides.
+bool HasActionLimits(const Description& plant);
+
 // Whether the plant has limits to search within, and the user has asked for no
 // particular kind of controller. What may be hardware is never driven through
 // its whole range unasked.

@@ -24,7 +24,6 @@ class Examination {
   Examination(EpisodeRunner& runner, const Dataset& data, Policy policy,
               int horizon, uint64_t seed)
       : trial{.recording = {std::move(policy), horizon}},
-        seen(data),
         runner_(runner),
         endings_(Endings::Find(runner.description(), data)),
         seed_(seed) {}
@@ -39,7 +38,7 @@ class Examination {
           experiment.episodes,
           runner_.Run(RolloutRequest::Of(recording.policy,
                                          {seeds, recording.horizon}, true)));
-      AddSteps(experiment, seen);
+      experiments.push_back(experiment);
       record.Append(TrackRecord::Of(plant, endings_, experiment));
       trial.episodes.Append(CostsOnly(experiment.episodes));
       if (record.episodes() <= RecordableEpisodes(plant, recording.horizon)) {
@@ -54,7 +53,7 @@ class Examination {
 
   Trial trial;
   TrackRecord record;
-  Dataset seen;  // The run's data, and then these episodes.
+  std::vector<Experiment> experiments;
 
  private:
   EpisodeRunner& runner_;
@@ -74,7 +73,10 @@ std::optional<Stability> StabilityOnNeuralModel(const Description& plant,
     return std::nullopt;
   }
   // The fresh episodes widen its reach, but it isn't trained on them.
-  const NeuralModel model(plant, fresh.seen, state.coordinates, state.model);
+  Dataset seen = state.data;
+  for (const Experiment& experiment : fresh.experiments)
+    AddSteps(experiment, seen);
+  const NeuralModel model(plant, seen, state.coordinates, state.model);
   const Outlook outlook =
       Foresee(model, *state.best, record.length, seed, kBatches);
   // The model can't vouch for an episode that leaves its data.
@@ -117,7 +119,7 @@ absl::StatusOr<std::optional<Assessment>> AssessExplored(
     const ExploreState& state, Progress& progress) {
   const Description& plant = runner.description();
   const int horizon = progress.horizon;
-  const uint64_t seed = DeriveSeed(options.seed, 0x61737365);
+  const uint64_t seed = DeriveSeed(options.seed, kAssessmentStream);
   const int64_t learning_steps = runner.steps();
   Examination result(runner, state.data, *progress.best, horizon, seed);
   Examination start(runner, state.data, *progress.start, horizon, seed);

@@ -15,7 +15,6 @@
 namespace nlq {
 namespace {
 
-constexpr uint64_t kAssessmentStream = 0x61737365;
 constexpr int kMostEpisodes = 4096;
 constexpr int kLongEpisodes = 4;
 // Of a start that nobody asked for, to draw beside the result.
@@ -99,7 +98,7 @@ class Assessor {
         seed_(DeriveSeed(options.seed, kAssessmentStream)),
         seeds_(EpisodeSeeds(seed_, 0, kMostEpisodes)) {}
 
-  absl::StatusOr<std::optional<Assessment>> Run() {
+  absl::StatusOr<std::optional<Assessment>> Run(bool at_risk) {
     const Description& plant = runner_.description();
     // A first guess from the probe is only there to be drawn, and never on a
     // rig, or where earlier data have left nothing else to spend steps on.
@@ -133,8 +132,12 @@ class Assessor {
                        progress_.stop->gap_bound, options_.tolerance);
     }
     if (progress_.verdict->status == Verdict::kWorks && finding.on_model &&
-        MayDriftOff(*model_, result_.recording, seed_)) {
-      progress_.verdict = {Verdict::kUntried, kMayDriftOff};
+        MayDriftOff(*model_, result_.recording,
+                    at_risk && progress_.best != options_.start, seed_)) {
+      progress_.verdict = {
+          Verdict::kUntried,
+          "it held for the horizon, but the data can't rule out that its cost "
+          "goes on rising after that; try a longer --horizon"};
     }
     if (const int arrivals = CountArrivals(result_.episodes, horizon_);
         arrivals > 0) {
@@ -391,8 +394,9 @@ int AssessedEpisodes(const Model& model) {
 absl::StatusOr<std::optional<Assessment>> Assess(EpisodeRunner& runner,
                                                  const LearnOptions& options,
                                                  const Model* model,
-                                                 Progress& progress) {
-  return Assessor(runner, options, model, progress).Run();
+                                                 Progress& progress,
+                                                 bool at_risk) {
+  return Assessor(runner, options, model, progress).Run(at_risk);
 }
 
 }  // namespace nlq

@@ -45,6 +45,9 @@ struct Assessment {
   Estimate Saving() const;
 };
 
+// For DeriveSeed.
+inline constexpr uint64_t kAssessmentStream = 0x61737365;
+
 // The episodes that it takes to reject a policy in favour of the start. A
 // better one may be slightly worse on all but the rare, hard starts.
 inline constexpr int kEpisodesToCompare = 128;
@@ -60,10 +63,11 @@ int EpisodesToShow(int horizon);
 // Tries the best policy of a method that has stopped, and sets the verdict. It
 // puts the start back as the best if that proves better, unless K^lin or a PID
 // controller was asked for. `model` may be null. Null if the budget leaves no
-// episodes to judge by.
+// episodes to judge by. `at_risk` is as in Synthesis.
 absl::StatusOr<std::optional<Assessment>> Assess(EpisodeRunner& runner,
                                                  const LearnOptions& options,
                                                  const Model* model,
-                                                 Progress& progress);
+                                                 Progress& progress,
+                                                 bool at_risk = false);
 
 }  // namespace nlq

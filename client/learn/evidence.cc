@@ -75,12 +75,13 @@ std::optional<Stability> StabilityByModel(const Model& model,
   return clear ? std::optional(stability) : std::nullopt;
 }
 
-bool MayDriftOff(const Model& model, const Recording& recording,
+bool MayDriftOff(const Model& model, const Recording& recording, bool at_risk,
                  uint64_t seed) {
   return !model.plant.replayable && model.equations.hidden &&
-         StabilityOnModel(model, recording.policy, recording.horizon, 512, seed,
-                          /*lenient=*/false)
-             .Unsettled();
+         (at_risk || StabilityOnModel(model, recording.policy,
+                                      recording.horizon, 512, seed,
+                                      /*lenient=*/false)
+                         .Unsettled());
 }
 
 Verdict ReachVerdict(const Stability& stability, bool shown,

@@ -14,13 +14,10 @@ std::optional<Stability> StabilityByModel(const Model& model,
                                           const Recording& recording,
                                           uint64_t seed);
 
-inline constexpr char kMayDriftOff[] =
-    "it held for the horizon, but the data can't rule out that its cost goes "
-    "on rising after that; try a longer --horizon";
-
 // Whether a rig's loop may have a mode that is too slow for its episodes to
-// place.
-bool MayDriftOff(const Model& model, const Recording& recording, uint64_t seed);
+// place. That is so of any policy whose synthesis was `at_risk`.
+bool MayDriftOff(const Model& model, const Recording& recording, bool at_risk,
+                 uint64_t seed);
 
 // The verdict that follows. `stability` is not `shown` if the steps ran out
 // first.

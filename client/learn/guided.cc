@@ -10,28 +10,27 @@
 // A task that lies far from the setpoint is handed over to `explore`.
 #include "client/learn/guided.h"
 
-#include <absl/strings/str_join.h>
-
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "client/analyse/structure.h"
 #include "client/explore/explore.h"
 #include "client/explore/takeover.h"
 #include "client/explore/thresholds.h"
 #include "client/identify/identify.h"
 #include "client/identify/known_rows.h"
 #include "client/learn/assessment.h"
-#include "client/learn/budget.h"
 #include "client/learn/comparison.h"
 #include "client/learn/evidence.h"
 #include "client/learn/gather.h"
+#include "client/learn/guided_notes.h"
+#include "client/learn/guided_plan.h"
 #include "client/learn/guided_state.h"
 #include "client/learn/horizon.h"
 #include "client/learn/probe.h"
 #include "client/learn/thresholds.h"
 #include "client/synthesise/pid.h"
 #include "common/random.h"
+
 namespace nlq {
 namespace {
 
@@ -72,14 +71,11 @@ class Guided : public Method {
       EpisodeRunner& runner, const LearnOptions& options,
       Progress& progress) override {
     if (explorer_) return explorer_->Assess(runner, options, progress);
+    NLQ_ASSIGN_OR_RETURN(const Model* model, FittedModel(runner.description()));
     NLQ_ASSIGN_OR_RETURN(std::optional<Assessment> found,
-                         Method::Assess(runner, options, progress));
+                         nlq::Assess(runner, options, model, progress,
+                                     state_.synthesis.WasAtRisk()));
     if (runner.description().replayable || !found) return found;
-    if (state_.synthesis.terminal_share == 1 && model_->equations.hidden &&
-        progress.best != options_.start &&
-        progress.verdict->status == Verdict::kWorks) {
-      progress.verdict = {Verdict::kUntried, kMayDriftOff};
-    }
     // The finished design has had no trial on a rig before this one.
     if (CountEndedEarly(found->result.episodes) == 0 ||
         progress.verdict->status != Verdict::kFails ||
@@ -87,6 +83,8 @@ class Guided : public Method {
         runner.Affordable(progress.horizon) == 0) {
       return found;
     }
+    // It must not be run again as the rival.
+    if (progress.start == progress.best) progress.start = state_.kept_up;
     progress.best = state_.kept_up;
     progress.verdict.reset();
     progress.stop->gap_bound.reset();
@@ -193,8 +191,8 @@ class Guided : public Method {
       if (const auto reason = NeedsSwingUp(plant, state_.data))
         return HandOver(*reason, state_.data, runner, progress);
     }
-    const int64_t steps =
-        std::min(RoundSteps(runner, progress), Spendable(runner, progress));
+    const int64_t steps = std::min(PlanOf(runner, progress).RoundSteps(),
+                                   PlanOf(runner, progress).Spendable());
     if (20 * steps < runner.steps())
       return absl::OutOfRangeError("no room for more episodes");
     NLQ_ASSIGN_OR_RETURN(const Gathered gathered,
@@ -211,7 +209,7 @@ class Guided : public Method {
     const Optimum draft =
         Draft(design, form, *progress.iterate, {*progress.start});
     state_.gains.push_back(GainFromData(draft));
-    if (IsTrusted()) state_.on_users_start = false;
+    if (state_.IsTrusted()) state_.on_users_start = false;
     const Excitation tried = state_.excitation;
     Adopt(design, draft, gathered, progress);
     // After a trial that went astray, the last good controller gathers the
@@ -223,7 +221,8 @@ class Guided : public Method {
       state_.excitation.policy = state_.kept_up;
     }
 
-    const bool done = IsCalm(runner) || RoundSteps(runner, progress) == 0;
+    const bool done =
+        IsCalm(runner) || PlanOf(runner, progress).RoundSteps() == 0;
     // A run that is cut short must not swap the user's policy for a guess,
     // unless the plant can judge between them.
     if (done && runner.Affordable(progress.horizon) >= kEpisodesToCompare) {
@@ -233,7 +232,8 @@ class Guided : public Method {
       if (done)
         progress.stop =
             Stop{"the data never bore the model out, so the start is kept"};
-    } else if (done || Spendable(runner, progress) < runner.steps() / 2) {
+    } else if (done ||
+               PlanOf(runner, progress).Spendable() < runner.steps() / 2) {
       state_.synthesis = Synthesise(design, form, draft.policy);
       Propose(design, state_.synthesis.policy, done, progress);
       if (progress.best != progress.iterate)
@@ -288,8 +288,9 @@ class Guided : public Method {
     const Design design = DesignFor(progress);
     const Landscape landscape(design, state_.correction.anchor,
                               CorrectedObjective());
-    const StepLimits limits{Patience() - Reserve(progress),
-                            runner.steps() + Spendable(runner, progress)};
+    const StepLimits limits{
+        PlanOf(runner, progress).Planned(),
+        runner.steps() + PlanOf(runner, progress).Spendable()};
     NLQ_ASSIGN_OR_RETURN(const CorrectionRound round,
                          nlq::Correct(runner, landscape, limits, Seed(progress),
                                       state_.correction));
@@ -307,7 +308,7 @@ class Guided : public Method {
       state_.phase = Phase::kIdentify;
     } else if (round.resolution > options_.tolerance &&
                state_.correction.rounds == 1 && !state_.identified_again &&
-               RoundSteps(runner, progress) > 0) {
+               PlanOf(runner, progress).RoundSteps() > 0) {
       // A better model is much cheaper than averaging out this one's errors.
       state_.identified_again = true;
       state_.phase = Phase::kIdentify;
@@ -373,7 +374,7 @@ class Guided : public Method {
              Progress& progress) {
     progress.iterate = optimum.policy;
     progress.cost_constant = model_->cost.constant * progress.horizon;
-    progress.notes = Notes(progress);
+    progress.notes = PlantNotes(options_, *model_, state_, progress.horizon);
     Excitation& excitation = state_.excitation;
     if (!optimum.descent) {
       // Even the model expects the policy to fail, so it takes turns with the
@@ -439,10 +440,6 @@ class Guided : public Method {
                     starts > 0 ? draft.descent->spread / starts / 2 : 0);
   }
 
-  bool IsTrusted() const {
-    return state_.gains.size() > 1 && state_.gains.back() < kLearn.trusted_gain;
-  }
-
   // Whether two rounds in a row changed little. Few data can do that by luck,
   // or by never showing the rare starts, unless they fit exactly.
   bool IsCalm(const EpisodeRunner& runner) const {
@@ -455,66 +452,9 @@ class Guided : public Method {
                kLearn.few_steps / (exact ? 5 : 1);
   }
 
-  Allowance Allowed() const {
-    return AllowanceOf(options_, model_->plant, state_.known.rows());
-  }
-  int64_t Patience() const { return Allowed().steps; }
-
-  // For the closing assessment.
-  int64_t Reserve(const Progress& progress) const {
-    return int64_t{AssessedEpisodes(*model_)} * (progress.horizon + 1) +
-           StepsToLookFar(*model_, progress.horizon);
-  }
-
-  int64_t Spendable(const EpisodeRunner& runner,
+  GuidedPlan PlanOf(const EpisodeRunner& runner,
                     const Progress& progress) const {
-    int64_t steps =
-        runner.steps_left() -
-        std::min(StepBudget(options_, model_->plant).value_or(0) / 4,
-                 Reserve(progress));
-    if (options_.max_episodes) {
-      const double episodes =
-          runner.episodes_left() - std::min<int64_t>(*options_.max_episodes / 4,
-                                                     AssessedEpisodes(*model_));
-      steps = std::llround(
-          std::min<double>(steps, episodes * (state_.excitation.length + 1)));
-    }
-    return std::max<int64_t>(0, steps);
-  }
-
-  // For the next round of data: more each time, or 0 if there are enough.
-  int64_t RoundSteps(const EpisodeRunner& runner,
-                     const Progress& progress) const {
-    const Description& plant = model_->plant;
-    const Dataset& data = state_.data;
-    const int64_t episodes_left =
-        Allowed().episodes - runner.episodes() - AssessedEpisodes(*model_);
-    if (2 * (data.outputs.size() + data.actions.size()) + data.starts.size() >
-            kLearn.most_numbers ||
-        (!plant.replayable && episodes_left <= 2)) {
-      return 0;
-    }
-    // Where pairs cancel the noise, what half of the steps leave open is the
-    // model's form, and the rest are better spent on the plant's gradient.
-    const int64_t check = 2 * kLearn.fewest_pairs * (progress.horizon + 1);
-    const int64_t most = Patience() - Reserve(progress) -
-                         (model_->NoiseIsNoObstacle() ? check : 0);
-    const bool halves = plant.replayable && !model_->equations.hidden;
-    const int64_t used = runner.steps();
-    const int64_t left = std::max(Patience() / 2, halves ? 0 : most) - used;
-    if (left < std::max<int64_t>(used / 10, halves ? 0 : progress.horizon + 1))
-      return 0;
-    // Each round costs a fit, so rounds are fewer once steps are past counting
-    // singly.
-    const int64_t steps = std::max<int64_t>(
-        150, used < 1000                                  ? used * 3 / 5
-             : plant.replayable && !halves && IsTrusted() ? 2 * used
-                                                          : used);
-    const int64_t wanted = 2 * left < 3 * steps ? left : steps;
-    const int length = state_.excitation.length;
-    return plant.replayable || length < progress.horizon
-               ? wanted
-               : std::min(wanted, episodes_left * (length + 1));
+    return {options_, *model_, state_, runner, progress.horizon};
   }
 
   Design DesignFor(const Progress& progress) const {
@@ -528,59 +468,6 @@ class Guided : public Method {
   Objective CorrectedObjective() const {
     return {.terminal_share = state_.synthesis.terminal_share,
             .tunes_memory = false};
-  }
-
-  std::vector<std::string> Notes(const Progress& progress) const {
-    std::vector<std::string> notes;
-    if (state_.time_limit > 0) {
-      notes.push_back(absl::StrCat("the plant ends its episodes after ",
-                                   state_.time_limit,
-                                   " steps, so that is the horizon"));
-    } else if (auto note = HorizonNote(GivenHorizon(options_, model_->plant),
-                                       progress.horizon)) {
-      notes.push_back(*note);
-    }
-
-    if (state_.precedent && state_.known.rows() == 0) {
-      notes.emplace_back(
-          "the plant's dynamics have changed since the run in --data, so that "
-          "was left out");
-    }
-    if (model_->at_rest) {
-      notes.emplace_back(
-          "the plant starts at its setpoint and has no noise, so any policy "
-          "costs nothing; this "
-          "one is designed to recover from disturbances");
-    }
-    return notes;
-  }
-
-  static std::vector<std::string> PolicyNotes(const Design& design,
-                                              const Synthesis& synthesis) {
-    std::vector<std::string> notes;
-    if (const std::string found =
-            DescribeStructure(*design.model, synthesis.policy, design.horizon);
-        !found.empty()) {
-      notes.push_back("found " + found);
-    }
-    if (design.model->needs_offset) {
-      notes.emplace_back(
-          "the plant is not at rest at the setpoint under the given trim, so "
-          "the basis has an "
-          "offset");
-    }
-    if (!synthesis.chosen_terms.empty()) {
-      notes.push_back("--basis auto chose: " +
-                      absl::StrJoin(synthesis.chosen_terms, "; "));
-    }
-    if (synthesis.terminal_share > 0) {
-      notes.push_back(absl::StrCat(
-          "the horizon is too short: the cheapest policy over ", design.horizon,
-          " steps is unstable or far dearer after it, so a dearer one was "
-          "chosen; try a "
-          "longer --horizon"));
-    }
-    return notes;
   }
 
   // The model, and its simulated episodes, keep one seed for the whole run, so

@@ -2,6 +2,7 @@
 
 #include "client/learn/json_matrices.h"
 #include "client/learn/json_types.h"
+#include "client/learn/thresholds.h"
 
 namespace nlq {
 
@@ -35,6 +36,10 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(GuidedState, phase, data,
                                                 identified_again, time_limit,
                                                 synthesis, correction, known,
                                                 precedent, proven, exact_cost)
+
+bool GuidedState::IsTrusted() const {
+  return gains.size() > 1 && gains.back() < kLearn.trusted_gain;
+}
 
 nlohmann::json ToJson(const GuidedState& state) { return state; }
 

@@ -35,6 +35,9 @@ struct GuidedState {
   int time_limit = 0;   // The plant's own, if it is shorter than the horizon.
   Synthesis synthesis;
   Correction correction;
+
+  // Whether the latest data changed the design little.
+  bool IsTrusted() const;
 };
 
 nlohmann::json ToJson(const GuidedState& state);

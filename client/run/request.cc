@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "client/analyse/thresholds.h"
+#include "client/explore/takeover.h"
 #include "client/learn/budget.h"
 #include "client/learn/methods.h"
 #include "client/policy_file.h"
@@ -241,6 +242,11 @@ absl::StatusOr<LearnOptions> LearnRequest::Apply(
   if (options.method != AllMethods()[0].name) {
     NLQ_RETURN_IF_ERROR(
         ExpectRecordable(plant, options.horizon.value_or(plant.horizon)));
+  }
+  if (options.method == "explore" && !HasActionLimits(plant)) {
+    return BadInput(
+        "--method explore searches the whole range of the actions, so the "
+        "plant needs an action_limit for each");
   }
   if (max_time && plant.dt == 0) {
     return BadInput(

@@ -69,13 +69,15 @@ Bookmark Here(const RunState& state) {
 absl::Status AssessSturdy(Method& method, EpisodeRunner& runner,
                           const Model* model, RunState& state) {
   Progress& progress = state.progress;
-  const std::optional<std::string> unmet = MakeSturdy(model, state);
+  if (model != nullptr) MakeSturdy(*model, state);
   const std::optional<Policy> start = progress.start;
   // A start that is cheaper is no rival if it may lack the margins.
   if (RequiresMargins(state.options)) progress.start = progress.best;
   NLQ_ASSIGN_OR_RETURN(state.assessment,
                        method.Assess(runner, state.options, progress));
   progress.start = start;
+  // The assessment may have fallen back on another policy.
+  const std::optional<std::string> unmet = UnmetMargins(model, state);
   if (!unmet) return absl::OkStatus();
   Verdict& verdict = *progress.verdict;
   if (verdict.status == Verdict::kConverged ||

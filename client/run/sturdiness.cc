@@ -31,7 +31,7 @@ std::string Words(const Margins& margins) {
 }
 
 // What margins that nobody asked for may cost.
-double Allowance(const RunState& state) {
+double PriceAllowed(const RunState& state) {
   const double tolerance = state.options.tolerance;
   std::optional<double> gap = state.progress.stop->gap_bound;
   // A run that has converged must stay so.
@@ -46,6 +46,10 @@ double Allowance(const RunState& state) {
   }
   return kSynthesise.share_for_margins *
          std::max(tolerance, std::min(*gap, kSynthesise.widest_noise_gap));
+}
+
+MarginGoal RequiredMargins(const LearnOptions& options) {
+  return {options.gain_margin.value_or(0), options.phase_margin.value_or(0)};
 }
 
 using Tune = decltype(&TuneMargins);
@@ -66,43 +70,36 @@ TunedPolicy Require(Tune tune, const Design& design,
 
 }  // namespace
 
-std::optional<std::string> MakeSturdy(const Model* model, RunState& state) {
+void MakeSturdy(const Model& model, RunState& state) {
   const LearnOptions& options = state.options;
   Progress& progress = state.progress;
-  const MarginGoal required{options.gain_margin.value_or(0),
-                            options.phase_margin.value_or(0)};
+  const MarginGoal required = RequiredMargins(options);
   const MarginGoal wanted{
       options.gain_margin.value_or(kSynthesise.usual_gain_margin),
       options.phase_margin.value_or(kSynthesise.usual_phase_margin)};
   const bool demands = RequiresMargins(options);
-  if (model == nullptr) {
-    if (!demands) return std::nullopt;
-    return "the run has no model to show the required " + Words(required) +
-           " on";
-  }
   // Other methods return a policy that is defined otherwise, and so does a run
   // that keeps the user's.
   if (options.method != AllMethods()[0].name ||
       (progress.best == options.start && !demands)) {
-    return std::nullopt;
+    return;
   }
   // Until its PID controller is tuned, a run holds the free one.
   const bool pid =
       options.pid_loops && !PidSettings(state.plant, *progress.best).empty();
   const Tune tune = pid ? TunePidMargins : TuneMargins;
-  const TunedPolicy cheapest =
-      Untuned(*model, *progress.best, progress.horizon);
+  const TunedPolicy cheapest = Untuned(model, *progress.best, progress.horizon);
   TunedPolicy chosen = cheapest;
   if (!wanted.IsMet(cheapest.margins)) {
     const Design design(
-        *model, {progress.horizon,
-                 GivenHorizon(options, state.plant) == 0 || model->at_rest,
-                 options.tolerance, options.seed});
+        model, {progress.horizon,
+                GivenHorizon(options, state.plant) == 0 || model.at_rest,
+                options.tolerance, options.seed});
     if (!required.IsMet(chosen.margins))
       chosen = Require(tune, design, cheapest, required, wanted);
     if (required.IsMet(chosen.margins) && !wanted.IsMet(chosen.margins)) {
       TunedPolicy sturdier = tune(design, cheapest.policy, wanted,
-                                  chosen.price + Allowance(state));
+                                  chosen.price + PriceAllowed(state));
       if (required.IsMet(sturdier.margins) &&
           wanted.Reached(sturdier.margins) >=
               std::min(1.0, kSynthesise.worthwhile_margin *
@@ -124,10 +121,22 @@ std::optional<std::string> MakeSturdy(const Model* model, RunState& state) {
     progress.policy_notes.emplace_back(
         "the required margins cost nothing: the cheapest loop has them");
   }
-  if (required.IsMet(chosen.margins)) return std::nullopt;
+}
+
+std::optional<std::string> UnmetMargins(const Model* model,
+                                        const RunState& state) {
+  if (!RequiresMargins(state.options)) return std::nullopt;
+  const MarginGoal required = RequiredMargins(state.options);
+  if (model == nullptr) {
+    return "the run has no model to show the required " + Words(required) +
+           " on";
+  }
+  const Margins margins =
+      Untuned(*model, *state.progress.best, state.progress.horizon).margins;
+  if (required.IsMet(margins)) return std::nullopt;
   return absl::StrCat("the required ", Words(required), " can't be met: ",
-                      chosen.margins.gain() > 0
-                          ? "the nearest found has " + Words(chosen.margins)
+                      margins.gain() > 0
+                          ? "the nearest found has " + Words(margins)
                           : "the loop is unstable at the setpoint");
 }
 

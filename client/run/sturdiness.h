@@ -11,7 +11,11 @@ namespace nlq {
 
 // Moves the best policy to the margins that the options require, and to the
 // customary ones if they are cheap. It notes the price, and adds it to the gap.
-// Returns what is wrong if the requirement isn't met. `model` may be null.
-std::optional<std::string> MakeSturdy(const Model* model, RunState& state);
+void MakeSturdy(const Model& model, RunState& state);
+
+// What is wrong, if the best policy lacks the required margins. `model` may be
+// null.
+std::optional<std::string> UnmetMargins(const Model* model,
+                                        const RunState& state);
 
 }  // namespace nlq

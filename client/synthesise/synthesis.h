@@ -34,6 +34,9 @@ struct Synthesis {
   // What the best policy of the class would still save on the model, as a share
   // of the cost. Unset where gradients don't say.
   std::optional<double> gap;
+
+  // Whether only a design for the whole future holds past the horizon.
+  bool WasAtRisk() const { return terminal_share == 1; }
 };
 
 // The finished design, from a draft.

@@ -80,3 +80,4 @@ def test_exploring_needs_action_limits(tmp_path):
     plant = plant_path(HANGING.replace("action_limit: 1\n", ""), tmp_path)
     done = nlq("learn", plant, "--method", "explore", "--out", tmp_path / "run", status=2)
     assert "needs an action_limit" in done.stderr
+    assert not list((tmp_path / "run").iterdir())
