@@ -31,3 +31,16 @@ if(NLQ_SANITIZE)
                       -fno-omit-frame-pointer -O1 -g1)
   add_link_options(-fsanitize=${NLQ_SANITIZE})
 endif()
+
+# Compiles each folder of a target's sources as one unit. Most of a small file's
+# time goes on the templates of Eigen, JSON and gRPC, which a unit then shares.
+function(nlq_unite target)
+  set_target_properties(${target} PROPERTIES
+    UNITY_BUILD ${NLQ_UNITY} UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source ${sources})
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME name)
+    set_property(SOURCE ${source} PROPERTY UNITY_GROUP ${name})
+  endforeach()
+endfunction()

@@ -193,7 +193,9 @@ absl::Status Conclude(const absl::Status& status, const RunState& state,
     const absl::StatusOr<ReportedRun> run = ReadRun(directory.path());
     reported = WriteReport(run, directory);
     const bool has_report = reported.ok();
-    reported.Update(WriteModel(state, directory));
+    reported.Update(WriteModel(
+        state, run.ok() && run->review ? &run->review->model : nullptr,
+        directory));
     PrintSummary(state, run.ok() ? run->review : std::nullopt, directory,
                  has_report);
   }

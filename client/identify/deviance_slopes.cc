@@ -6,30 +6,28 @@
 namespace nlq {
 namespace {
 
-// Adds what not knowing the first states costs, by the adjoint of A^t. Without
-// it, slow predictors would be flattered.
+// Adds what not knowing the first states costs, by the adjoint of C A^t.
+// Without it, slow predictors would be flattered.
 void AddUncertainty(const Predictor& predictor, const Innovations& found,
                     DevianceSlopes& slopes) {
   const FlushDenormals flush;
   const Index order = predictor.order();
-  std::vector<Matrix> powers = {Matrix::Identity(order, order)};
-  while (std::ssize(powers) < found.lengths.rbegin()->first) {
-    powers.emplace_back(predictor.a * powers.back());
-  }
-  const Matrix weighted = Gram(found.whitener) * predictor.c;
+  const Index n = found.whitener.rows();
+  const Index steps = found.lengths.rbegin()->first;
   Matrix uncertain = Matrix::Zero(order, order);
-  Matrix adjoint = uncertain;
-  for (Index t = std::ssize(powers) - 1; t >= 0; --t) {
+  // The slope by the block of O for time t, with all that follows from it.
+  Matrix adjoint = Matrix::Zero(n, order);
+  for (Index t = steps - 1; t >= 0; --t) {
     if (const auto ending = found.lengths.find(t + 1);
         ending != found.lengths.end()) {
       uncertain += ending->second.count * Gram(ending->second.root.transpose());
     }
-    const Matrix seen = Matrix(weighted * powers[t]) * uncertain;
-    slopes.a += adjoint * powers[t].transpose();
-    slopes.c += seen * powers[t].transpose();
+    const auto seen = found.observability.middleRows(t * n, n);
+    slopes.a += Product(seen.transpose(), adjoint);
     adjoint =
-        predictor.a.transpose() * adjoint + predictor.c.transpose() * seen;
+        Product(adjoint, predictor.a.transpose()) + Product(seen, uncertain);
   }
+  slopes.c += found.whitener.transpose() * adjoint;
 }
 
 }  // namespace
@@ -46,15 +44,18 @@ DevianceSlopes::DevianceSlopes(const Predictor& predictor,
     const FlushDenormals flush;
     const auto& [states, errors] = found.paths[r];
     const Index steps = states.cols() - 1;
-    const Matrix weighted = Gram(found.Whitener(records[r])) * errors;
+    const Matrix weighted = Product(Gram(found.Whitener(records[r])), errors);
     // Column t is the slope by the state at time t + 1.
-    Matrix adjoint = -predictor.c.transpose() * weighted.rightCols(steps);
-    for (Index t = steps - 1; t > 0; --t) {
-      adjoint.col(t - 1) += back.lazyProduct(adjoint.col(t));
-    }
-    parts[r].a = adjoint * states.leftCols(steps).transpose();
-    parts[r].b = adjoint * records[r].inputs.leftCols(steps).transpose();
-    parts[r].c = -weighted * states.transpose();
+    Matrix adjoint =
+        -Product(predictor.c.transpose(), weighted.rightCols(steps))
+             .rowwise()
+             .reverse();
+    Propagate(back, adjoint);
+    adjoint.rowwise().reverseInPlace();
+    parts[r].a = Product(adjoint, states.leftCols(steps).transpose());
+    parts[r].b =
+        Product(adjoint, records[r].inputs.leftCols(steps).transpose());
+    parts[r].c = -Product(weighted, states.transpose());
   });
   for (const DevianceSlopes& part : parts) {
     a += part.a;

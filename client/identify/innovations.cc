@@ -32,17 +32,14 @@ struct Posterior {
   }
 };
 
+// `pushes` holds the first state, and then what the inputs add to each next
+// one.
 Innovations::Path Filter(const Predictor& predictor, const Matrix& inputs,
-                         const Vector& first) {
-  const Index steps = inputs.cols() - 1;
-  Matrix states(predictor.order(), steps + 1);
-  states.col(0) = first;
-  states.rightCols(steps) = predictor.b * inputs.leftCols(steps);
-  for (Index t = 0; t < steps; ++t) {
-    states.col(t + 1) += predictor.a.lazyProduct(states.col(t));
-  }
-  Matrix errors = inputs.topRows(predictor.c.rows()) - predictor.c * states;
-  return {std::move(states), std::move(errors)};
+                         Matrix pushes) {
+  Propagate(predictor.a, pushes);
+  Matrix errors =
+      inputs.topRows(predictor.c.rows()) - Product(predictor.c, pushes);
+  return {std::move(pushes), std::move(errors)};
 }
 
 }  // namespace
@@ -69,10 +66,11 @@ Innovations::Innovations(const Predictor& predictor,
   Matrix information = Matrix::Zero(order, order);
   Index t = 0;
   for (auto& [size, length] : lengths) {
-    for (; t < size; ++t, power *= predictor.a) {
+    const Index shorter = t;
+    for (; t < size; ++t, power = Product(power, predictor.a))
       observability.middleRows(t * n, n) = power;
-      information += power.transpose() * power;
-    }
+    information +=
+        Gram(observability.middleRows(shorter * n, (size - shorter) * n));
     const Posterior posterior(prior_root, information);
     length = {length.count, information, posterior.root,
               Matrix::Zero(order, order)};
@@ -85,17 +83,21 @@ Innovations::Innovations(const Predictor& predictor,
   ParallelFor(static_cast<int>(records.size()), [&](int r) {
     const FlushDenormals flush_here;
     const auto& [inputs, contrast] = records[r];
-    Path& path = paths[r] = Filter(predictor, inputs, Vector::Zero(order));
+    Matrix pushes =
+        Beside(Vector::Zero(order),
+               Product(predictor.b, inputs.leftCols(inputs.cols() - 1)));
+    Path& path = paths[r] = Filter(predictor, inputs, pushes);
     if (!contrast) {
       const Matrix& root = lengths.at(inputs.cols()).root;
       evidence.col(r) = observability.topRows(n * inputs.cols()).transpose() *
-                        Matrix(whitener * path.errors).reshaped();
+                        Product(whitener, path.errors).reshaped();
       const Vector weights = root.transpose() * evidence.col(r);
-      path = Filter(predictor, inputs, root * weights);
+      pushes.col(0) = root * weights;
+      path = Filter(predictor, inputs, std::move(pushes));
       squares[r] =
           weights.cwiseProduct(shrinks.at(inputs.cols())).squaredNorm();
     }
-    squares[r] += (Whitener(records[r]) * path.errors).squaredNorm();
+    squares[r] += Product(Whitener(records[r]), path.errors).squaredNorm();
   });
   deviance += squares.sum();
   for (Index r = 0; r < squares.size(); ++r) {
@@ -113,7 +115,7 @@ void UpdateCovariances(const Innovations& found,
   for (size_t r = 0; r < records.size(); ++r) {
     const Matrix& errors = found.paths[r].errors;
     const int kind = records[r].contrast ? 1 : 0;
-    sums[kind] += errors * errors.transpose();
+    sums[kind] += Gram(errors.transpose());
     counts[kind] += static_cast<double>(errors.cols());
   }
   double episodes = 0;

@@ -7,6 +7,7 @@
 #include "client/identify/deviance_slopes.h"
 #include "client/identify/quasi_newton.h"
 #include "client/identify/thresholds.h"
+#include "client/math/cholesky.h"
 #include "client/math/interruption.h"
 #include "common/compute/flush_denormals.h"
 #include "common/parallel.h"
@@ -72,7 +73,7 @@ Matrix Sensitivities(const Predictor& predictor, const Matrix& whitener,
   Matrix now = Matrix::Zero(predictor.order(), n * count);
   Matrix next = now;
   for (Index t = 0; t < inputs.cols(); ++t, now.swap(next)) {
-    next.noalias() = back * now;
+    next = Product(back, now);
     for (Index i = 0; i < n; ++i) {
       auto column = columns.col(t * n + i);
       column.head(count * back.rows()) =
@@ -121,7 +122,8 @@ NormalEquations GaussNewton(const Predictor& predictor,
     // What a new estimate of the first state would make up for is no gain.
     const Matrix explains = found.observability.topRows(columns.cols()) *
                             found.lengths.at(inputs.cols()).root;
-    samples[r] -= Pick(explains, kept) * Matrix(columns * explains).transpose();
+    samples[r] -=
+        Product(Pick(explains, kept), Product(columns, explains).transpose());
   });
   Index rows = 0;
   for (const Matrix& sample : samples) rows += sample.rows();
@@ -181,9 +183,9 @@ double MinimisePredictionError(const std::vector<Record>& records,
     for (; damping < 4; ++damping) {
       Matrix damped = scale.asDiagonal() * curvature * scale.asDiagonal();
       damped.diagonal().array() += std::pow(10, damping);
-      Predictor trial =
-          Moved(predictor, scale.asDiagonal() *
-                               Solve(damped, scale.cwiseProduct(downhill)));
+      Predictor trial = Moved(
+          predictor, scale.asDiagonal() *
+                         SolvePositive(damped, scale.cwiseProduct(downhill)));
       if (!Stabilise(longest, trial)) continue;
       Innovations there(trial, records);
       if (!(there.deviance < before)) continue;

@@ -5,6 +5,8 @@
 #include <utility>
 #include <vector>
 
+#include "client/math/cholesky.h"
+
 namespace nlq {
 namespace {
 
@@ -53,7 +55,7 @@ QuadraticCost Fit(const Matrix& z, Vector costs, const Vector& errors,
   // The ridge only settles directions that the data leave open.
   Matrix gram = Gram(columns);
   gram.diagonal().array() += 1e-13;
-  Vector solution = Solve(gram, columns.transpose() * costs);
+  Vector solution = SolvePositive(gram, columns.transpose() * costs);
   const double squares = (columns * solution - costs).squaredNorm();
   solution.array() *= scale.array();
 

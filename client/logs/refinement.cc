@@ -13,8 +13,6 @@
 namespace nlq {
 namespace {
 
-using Trial = SimulationFit::Trial;
-
 constexpr int kMostLags = 3;
 constexpr int kIterations = 60;
 
@@ -59,11 +57,11 @@ Predictor Lags(const Description& plant, const Dataset& data, Index lags,
 }
 
 // From the time constant that starts best.
-Trial FitLags(const SimulationFit& fit, const Description& plant,
-              const Dataset& data, Index lags, bool from_rest) {
-  Trial best;
+FreeRunTrial FitLags(const SimulationFit& fit, const Description& plant,
+                     const Dataset& data, Index lags, bool from_rest) {
+  FreeRunTrial best;
   for (const double steps : {2, 6, 20, 60, 200}) {
-    Trial trial =
+    FreeRunTrial trial =
         fit.Descend(fit.Start(Lags(plant, data, lags, steps, from_rest)), 3);
     if (trial.squares < best.squares) best = std::move(trial);
   }
@@ -77,10 +75,10 @@ bool Settles(const Predictor& linear, Index steps) {
              1 - 1 / static_cast<double>(steps);
 }
 
-Trial AddTermsThatPay(const SimulationFit& fit, const Description& plant,
-                      const Dataset& data, Trial trial) {
+FreeRunTrial AddTermsThatPay(const SimulationFit& fit, const Description& plant,
+                             const Dataset& data, FreeRunTrial trial) {
   for (int added = 0; added < kLogs.refined_terms; ++added) {
-    const Trial wider =
+    const FreeRunTrial wider =
         fit.Widen(trial, Candidates(plant, data, trial.predictor.terms));
     if (!fit.Beats(wider, trial, trial.predictor.order())) break;
     trial = fit.Descend(wider, kIterations);
@@ -94,21 +92,21 @@ Predictor Refine(const Description& plant, const Dataset& data,
                  const Predictor& predictor) {
   const SimulationFit fit(plant, data, predictor.actuator);
   if (!fit.has_data()) return predictor;
-  const Trial given = fit.Start(predictor);
+  const FreeRunTrial given = fit.Start(predictor);
   if (!std::isfinite(given.squares) ||
       given.parameters() > kLogs.refined_parameters)
     return predictor;
-  std::vector<Trial> starts;
+  std::vector<FreeRunTrial> starts;
   for (Index lags = 1;
        lags <= kMostLags && lags * plant.n() <= predictor.order(); ++lags) {
     starts.push_back(FitLags(fit, plant, data, lags, /*from_rest=*/false));
     starts.back().predictor.actuator = predictor.actuator;
   }
   starts.push_back(fit.Descend(given, kIterations));
-  Trial best;
-  for (const Trial& start : starts) {
+  FreeRunTrial best;
+  for (const FreeRunTrial& start : starts) {
     if (start.squares > kLogs.hopeless_start * given.squares) continue;
-    Trial trial = AddTermsThatPay(fit, plant, data, start);
+    FreeRunTrial trial = AddTermsThatPay(fit, plant, data, start);
     if (fit.Beats(trial, best, trial.parameters() - best.parameters()))
       best = std::move(trial);
   }
@@ -126,15 +124,16 @@ std::optional<Predictor> FitStepResponse(const Description& plant,
                                          const Dataset& data, bool from_rest) {
   const SimulationFit prompt(plant, data, {});
   if (!prompt.has_data()) return std::nullopt;
-  Trial best;
+  FreeRunTrial best;
   for (Index lags = 1; lags <= kMostLags; ++lags) {
-    const Trial undelayed = FitLags(prompt, plant, data, lags, from_rest);
-    Trial late = undelayed;
+    const FreeRunTrial undelayed =
+        FitLags(prompt, plant, data, lags, from_rest);
+    FreeRunTrial late = undelayed;
     for (int stride = 32; stride > 0;) {
       const int before = late.predictor.actuator.delay;
       for (const int delay : {before + stride, before - stride}) {
         if (delay <= 0 || delay > kLogs.longest_step_delay) continue;
-        Trial trial = late;
+        FreeRunTrial trial = late;
         trial.predictor.actuator.delay = delay;
         const SimulationFit fit(plant, data, trial.predictor.actuator);
         trial = fit.Descend(fit.Start(trial.predictor), kIterations / 4);
@@ -142,7 +141,8 @@ std::optional<Predictor> FitStepResponse(const Description& plant,
       }
       if (late.predictor.actuator.delay == before) stride /= 2;
     }
-    const Trial& trial = prompt.Beats(late, undelayed, 1) ? late : undelayed;
+    const FreeRunTrial& trial =
+        prompt.Beats(late, undelayed, 1) ? late : undelayed;
     // A further mode that is slower than the log only follows a drift.
     if (Settles(best.predictor, data.rows()) &&
         !Settles(trial.predictor, data.rows()))

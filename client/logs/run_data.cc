@@ -102,11 +102,14 @@ int64_t KnownRows(const RunState& state) {
              : 0;
 }
 
-absl::Status WriteModel(const RunState& state, RunDirectory& directory) {
+absl::Status WriteModel(const RunState& state, const Model* model,
+                        RunDirectory& directory) {
   if (!HasData(state)) return absl::OkStatus();
   const std::unique_ptr<Method> method = AllMethods()[0].make(state.options);
-  method->Load(json::from_cbor(state.method));
-  NLQ_ASSIGN_OR_RETURN(const Model* model, method->FittedModel(state.plant));
+  if (model == nullptr) {
+    method->Load(json::from_cbor(state.method));
+    NLQ_ASSIGN_OR_RETURN(model, method->FittedModel(state.plant));
+  }
   if (model == nullptr) return absl::OkStatus();
   return directory.Replace(kModelFile,
                            FormatModelFile(*model, state.progress.horizon));

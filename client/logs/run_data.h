@@ -12,6 +12,8 @@ absl::Status LoadKnownRows(RunState& state);
 int64_t KnownRows(const RunState& state);
 
 // Does nothing if the run has no model.
-absl::Status WriteModel(const RunState& state, RunDirectory& directory);
+// If `model` is null, it is built again from the state.
+absl::Status WriteModel(const RunState& state, const Model* model,
+                        RunDirectory& directory);
 
 }  // namespace nlq

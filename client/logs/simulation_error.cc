@@ -7,6 +7,7 @@
 #include "client/identify/prediction_error.h"
 #include "client/identify/thresholds.h"
 #include "client/logs/thresholds.h"
+#include "client/math/cholesky.h"
 #include "client/math/graph_values.h"
 #include "common/compute/flush_denormals.h"
 #include "common/parallel.h"
@@ -14,12 +15,10 @@
 namespace nlq {
 namespace {
 
-using Trial = SimulationFit::Trial;
-
 constexpr double kLeastGain = 0.1;  // A share of the squared errors.
 constexpr double kNudge = 1e-7;     // Of a parameter's natural size.
 
-Trial Moved(Trial trial, const Vector& step) {
+FreeRunTrial Moved(FreeRunTrial trial, const Vector& step) {
   Predictor& predictor = trial.predictor;
   trial.firsts.reshaped() += step.head(trial.firsts.size());
   predictor.c.reshaped() +=
@@ -28,7 +27,7 @@ Trial Moved(Trial trial, const Vector& step) {
   return trial;
 }
 
-Trial With(Trial trial, const Terms& terms) {
+FreeRunTrial With(FreeRunTrial trial, const Terms& terms) {
   Predictor& predictor = trial.predictor;
   predictor.terms = Join(predictor.terms, terms);
   predictor.b =
@@ -101,7 +100,8 @@ Vector Step(Matrix curvature, const Vector& downhill, double damping) {
                            .select(curvature.diagonal().array().rsqrt(), 0);
   curvature = scale.asDiagonal() * curvature * scale.asDiagonal();
   curvature.diagonal().array() += damping;
-  return scale.asDiagonal() * Solve(curvature, scale.cwiseProduct(downhill));
+  return scale.asDiagonal() *
+         SolvePositive(curvature, scale.cwiseProduct(downhill));
 }
 
 }  // namespace
@@ -124,8 +124,8 @@ SimulationFit::SimulationFit(const Description& plant, const Dataset& data,
   }
 }
 
-Trial SimulationFit::Start(const Predictor& predictor) const {
-  Trial trial{predictor, Matrix(predictor.order(), episodes_.size())};
+FreeRunTrial SimulationFit::Start(const Predictor& predictor) const {
+  FreeRunTrial trial{predictor, Matrix(predictor.order(), episodes_.size())};
   std::vector<Record> records;
   for (const Matrix& signals : episodes_)
     records.push_back({InputsOf(plant_, predictor)(signals).transpose()});
@@ -136,13 +136,13 @@ Trial SimulationFit::Start(const Predictor& predictor) const {
   return trial;
 }
 
-Trial SimulationFit::Descend(Trial trial, int iterations) const {
+FreeRunTrial SimulationFit::Descend(FreeRunTrial trial, int iterations) const {
   double damping = 1e-3;
   for (int i = 0; i < iterations && std::isfinite(trial.squares); ++i) {
     const auto [curvature, downhill] = Linearise(trial);
     const double before = trial.squares;
     while (damping < 1e3 && trial.squares == before) {
-      Trial moved = Moved(trial, Step(curvature, downhill, damping));
+      FreeRunTrial moved = Moved(trial, Step(curvature, downhill, damping));
       Score(moved);
       if (moved.squares < before) trial = std::move(moved);
       damping *= 5;
@@ -154,7 +154,8 @@ Trial SimulationFit::Descend(Trial trial, int iterations) const {
 }
 
 // All are ranked by a step of Gauss-Newton, and the first few are fitted.
-Trial SimulationFit::Widen(const Trial& trial, const Terms& candidates) const {
+FreeRunTrial SimulationFit::Widen(const FreeRunTrial& trial,
+                                  const Terms& candidates) const {
   constexpr Index kShortList = 4;
   const auto [curvature, downhill] = Linearise(With(trial, candidates));
   const Index order = trial.predictor.order();
@@ -166,19 +167,19 @@ Trial SimulationFit::Widen(const Trial& trial, const Terms& candidates) const {
     gains[k] =
         Step(curvature(used, used), downhill(used), 1e-5).dot(downhill(used));
   }
-  Trial best = trial;
+  FreeRunTrial best = trial;
   for (const int k :
        Slice(LargestFirst(gains.array().isFinite().select(gains, 0)), 0,
              std::min(kShortList, gains.size()))) {
     // That step shows a good part of any gain that could pay.
     if (!(gains[k] > kLeastGain / 10 * trial.squares)) break;
-    Trial wider = Descend(With(trial, {candidates[k]}), 15);
+    FreeRunTrial wider = Descend(With(trial, {candidates[k]}), 15);
     if (wider.squares < best.squares) best = std::move(wider);
   }
   return best;
 }
 
-bool SimulationFit::Beats(const Trial& trial, const Trial& other,
+bool SimulationFit::Beats(const FreeRunTrial& trial, const FreeRunTrial& other,
                           Index more_parameters) const {
   const double square = std::pow(std::max(0.0, trial.persistence), 2);
   const double samples =
@@ -188,7 +189,7 @@ bool SimulationFit::Beats(const Trial& trial, const Trial& other,
          samples * gain > 2 * static_cast<double>(more_parameters);
 }
 
-void SimulationFit::Score(Trial& trial) const {
+void SimulationFit::Score(FreeRunTrial& trial) const {
   const Matrix errors = Errors(trial, {}).reshaped(plant_.n(), rows_);
   // Exact data leave only rounding, in which there is nothing to gain.
   trial.squares =
@@ -202,7 +203,8 @@ void SimulationFit::Score(Trial& trial) const {
                       trial.squares;
 }
 
-std::pair<Matrix, Vector> SimulationFit::Linearise(const Trial& trial) const {
+std::pair<Matrix, Vector> SimulationFit::Linearise(
+    const FreeRunTrial& trial) const {
   const Predictor& predictor = trial.predictor;
   const Index count = trial.parameters();
   const double state =
@@ -215,18 +217,24 @@ std::pair<Matrix, Vector> SimulationFit::Linearise(const Trial& trial) const {
       (scale_ / state).replicate(predictor.order(), 1),
       Matrix(of_b.transpose().replicate(predictor.order(), 1)).reshaped();
   nudges *= kNudge;
-  const Matrix errors = Errors(trial, nudges);
-  Matrix slopes =
-      (errors.topRows(count).rowwise() - errors.row(count)).transpose() *
-      nudges.cwiseInverse().asDiagonal();
-  if (!predictor.initial.any()) slopes.leftCols(trial.firsts.size()).setZero();
-  slopes = slopes.array().isFinite().select(slopes, 0);
-  return {Gram(slopes), -slopes.transpose() * errors.row(count).transpose()};
+  Eigen::ArrayXd inverse = nudges.cwiseInverse();
+  if (!predictor.initial.any()) inverse.head(trial.firsts.size()).setZero();
+  // The nudged errors turn into slopes where they lie, since they are many.
+  Matrix errors = Errors(trial, nudges);
+  for (auto column : errors.colwise()) {
+    auto slopes = column.head(count).array();
+    slopes = (slopes - column[count]) * inverse;
+    if (!std::isfinite(slopes.sum()))
+      slopes = slopes.isFinite().select(slopes, 0);
+  }
+  const Matrix gram = Gram(errors.transpose());
+  return {gram.topLeftCorner(count, count), -gram.col(count).head(count)};
 }
 
 // A row of scaled errors for each of the nudges, which are of all parameters or
 // none, and a last row for the trial as it is.
-Matrix SimulationFit::Errors(const Trial& trial, const Vector& nudges) const {
+Matrix SimulationFit::Errors(const FreeRunTrial& trial,
+                             const Vector& nudges) const {
   const Predictor& model = trial.predictor;
   const Index n = plant_.n();
   const Index order = model.order();

@@ -8,21 +8,21 @@
 
 namespace nlq {
 
+// Its parameters are the first states, C and B. With B's columns for the
+// outputs free, the free run reaches every nearby system though A stays.
+struct FreeRunTrial {
+  Predictor predictor;
+  Matrix firsts;  // A column for each episode.
+  double squares = INFINITY;
+  double persistence = 0;  // Of the errors, from step to step.
+
+  Index parameters() const {
+    return firsts.size() + predictor.c.size() + predictor.b.size();
+  }
+};
+
 class SimulationFit {
  public:
-  // Its parameters are the first states, C and B. With B's columns for the
-  // outputs free, the free run reaches every nearby system though A stays.
-  struct Trial {
-    Predictor predictor;
-    Matrix firsts;  // A column for each episode.
-    double squares = INFINITY;
-    double persistence = 0;  // Of the errors, from step to step.
-
-    Index parameters() const {
-      return firsts.size() + predictor.c.size() + predictor.b.size();
-    }
-  };
-
   // On the longest episodes, with the actions as `actuator` passes them on.
   SimulationFit(const Description& plant, const Dataset& data,
                 const Actuator& actuator);
@@ -30,19 +30,19 @@ class SimulationFit {
   bool has_data() const { return rows_ > 0; }
 
   // If the predictor's first state has no covariance, it stays at 0.
-  Trial Start(const Predictor& predictor) const;
+  FreeRunTrial Start(const Predictor& predictor) const;
   // By Levenberg-Marquardt.
-  Trial Descend(Trial trial, int iterations) const;
+  FreeRunTrial Descend(FreeRunTrial trial, int iterations) const;
   // The best of `trial` with one of the candidates added.
-  Trial Widen(const Trial& trial, const Terms& candidates) const;
+  FreeRunTrial Widen(const FreeRunTrial& trial, const Terms& candidates) const;
   // By Akaike's criterion, where errors that persist count as few samples.
-  bool Beats(const Trial& trial, const Trial& other,
+  bool Beats(const FreeRunTrial& trial, const FreeRunTrial& other,
              Index more_parameters) const;
 
  private:
-  void Score(Trial& trial) const;
-  std::pair<Matrix, Vector> Linearise(const Trial& trial) const;
-  Matrix Errors(const Trial& trial, const Vector& nudges) const;
+  void Score(FreeRunTrial& trial) const;
+  std::pair<Matrix, Vector> Linearise(const FreeRunTrial& trial) const;
+  Matrix Errors(const FreeRunTrial& trial, const Vector& nudges) const;
 
   const Description& plant_;
   Vector scale_;

@@ -7,7 +7,6 @@
 #include <limits>
 #include <numeric>
 
-#include "client/math/graph_values.h"
 #include "client/math/interruption.h"
 #include "common/random.h"
 
@@ -16,14 +15,6 @@ namespace {
 
 using RowMajor =
     Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
-
-// Of one part of a large product, so that a tile of its rows stays in cache.
-constexpr Index kDepth = 256;
-
-// Whether a product repays the copying that a tape takes.
-bool IsLarge(Index rows, Index depth, Index columns) {
-  return rows >= 2 * kLanes && std::min(depth, columns) >= kLanes;
-}
 
 // V diag(values)^power, with rows scaled to match, for the eigenvalues of the
 // equilibrated `s` that are above `cutoff`.
@@ -109,43 +100,6 @@ Vector ColumnRms(const Matrix& matrix) {
          std::sqrt(std::max(1.0, static_cast<double>(matrix.rows())));
 }
 
-Matrix Product(const Matrix& a, const Matrix& b) {
-  PollInterruption();
-  if (!IsLarge(a.rows(), a.cols(), b.cols())) return a * b;
-  Matrix product = Matrix::Zero(a.rows(), b.cols());
-  for (Index first = 0; first < a.cols(); first += kDepth) {
-    const Index depth = std::min(kDepth, a.cols() - first);
-    const Matrix part = b.middleRows(first, depth);
-    product += RowFunction(depth, [&](Graph& graph, const Nodes& row) {
-      return graph.MultiplyDense(
-          {part.data(), static_cast<size_t>(part.size())}, row);
-    })(a.middleCols(first, depth));
-  }
-  return product;
-}
-
-Matrix Gram(const Matrix& a) {
-  const Index size = a.cols();
-  Matrix lower = Matrix::Zero(size, size);
-  if (IsLarge(size, a.rows(), size)) {
-    // Strips of columns leave out most of the upper triangle.
-    const Index width = std::max<Index>(4 * kLanes, size / 8 / kLanes * kLanes);
-    for (Index first = 0; first < a.rows(); first += kDepth) {
-      const Matrix part =
-          a.middleRows(first, std::min(kDepth, a.rows() - first));
-      const Matrix turned = part.transpose();
-      for (Index j = 0, strip = 0; j < size; j += strip) {
-        strip = size - j < 2 * width ? size - j : width;
-        lower.block(j, j, size - j, strip) +=
-            Product(turned.bottomRows(size - j), part.middleCols(j, strip));
-      }
-    }
-  } else if (a.size() > 0) {
-    lower.selfadjointView<Eigen::Lower>().rankUpdate(a.transpose());
-  }
-  return lower.selfadjointView<Eigen::Lower>();
-}
-
 Matrix Solve(const Matrix& a, const Matrix& b) {
   PollInterruption();
   return a.partialPivLu().solve(b);
@@ -153,7 +107,7 @@ Matrix Solve(const Matrix& a, const Matrix& b) {
 
 Matrix LeastSquares(const Matrix& a, const Matrix& b) {
   const Matrix root = InverseRoot(Gram(a), 1e-10);
-  return root * Matrix(root.transpose() * Matrix(a.transpose() * b));
+  return Product(root, Product(root.transpose(), Product(a.transpose(), b)));
 }
 
 double SpectralRadius(const Matrix& a) {

@@ -35,11 +35,46 @@ Matrix Above(const Matrix& top, const Matrix& bottom);
 Matrix Deviations(const Matrix& rows, std::span<const double> origin);
 // The root mean square of each column.
 Vector ColumnRms(const Matrix& matrix);
-// a b. A large one runs in the widest vector instructions, which Eigen can't
-// choose at run time.
-Matrix Product(const Matrix& a, const Matrix& b);
+
+// An argument that refers to a matrix, a block or a transpose where it lies,
+// and holds the value of any other expression.
+class Operand {
+  Matrix value_;
+
+ public:
+  using View = Eigen::Map<const Matrix, 0,
+                          Eigen::Stride<Eigen::Dynamic, Eigen::Dynamic>>;
+
+  template <typename Expression>
+  Operand(const Eigen::MatrixBase<Expression>& matrix)
+      : view(Of(matrix.derived())) {}
+  Operand(const Operand&) = delete;
+
+  const View view;
+
+ private:
+  template <typename Expression>
+  View Of(const Expression& matrix) {
+    if constexpr ((Expression::Flags & Eigen::DirectAccessBit) != 0) {
+      return {matrix.data(),
+              matrix.rows(),
+              matrix.cols(),
+              {matrix.colStride(), matrix.rowStride()}};
+    } else {
+      return Of(value_ = matrix);
+    }
+  }
+};
+
+// These three are several times as fast as Eigen's portable code, and their
+// results don't depend on the number of cores.
+//
+// a b.
+Matrix Product(const Operand& a, const Operand& b);
 // a' a.
-Matrix Gram(const Matrix& a);
+Matrix Gram(const Operand& a);
+// Adds to each column of `states`, in turn, `a` times the one before.
+void Propagate(const Matrix& a, Matrix& states);
 
 // The x with a x = b, for a square a. Not finite if a is singular.
 Matrix Solve(const Matrix& a, const Matrix& b);

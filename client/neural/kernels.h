@@ -1,5 +1,5 @@
-// The two loops in which a network spends its time. They work in float32, on
-// the widest vector instructions that the processor has.
+// A network's activation functions. They work in float32, on the widest
+// vector instructions that the processor has.
 #pragma once
 
 #include <cstddef>
@@ -7,18 +7,6 @@
 namespace nlq {
 
 inline constexpr int kRowBlock = 32;
-
-// Entry (i, j) lies at data[i * row_stride + j * column_stride].
-struct StridedFloats {
-  const float* data;
-  ptrdiff_t row_stride;
-  ptrdiff_t column_stride;
-};
-
-// c += a b, for column-major a (rows x depth) and c (rows x columns). `rows` is
-// a multiple of kRowBlock.
-void MultiplyAdd(const float* a, StridedFloats b, float* c, ptrdiff_t rows,
-                 ptrdiff_t depth, ptrdiff_t columns);
 
 enum class Activation {
   kTanh,  // Bounded, as a policy's features should be.

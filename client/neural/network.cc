@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "client/math/interruption.h"
+#include "client/math/multiply_add.h"
 #include "common/random.h"
 
 namespace nlq {

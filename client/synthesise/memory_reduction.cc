@@ -73,17 +73,20 @@ Policy ReduceMemory(const Design& design, const Policy& policy, Index most) {
   Policy best = m <= most ? policy
                           : In(balanced.First(std::min(most, balanced.size())),
                                policy, n);
+  std::vector<Policy> cheap;
   for (Index size = std::min({most, m - 1, balanced.size()}); size > 0;
        --size) {
     Policy fewer = In(balanced.First(size), policy, n);
     const Performance trial = design.Perform(fewer);
     if (trial.LostShare() > whole.LostShare() ||
         !(Excess(trial, whole) <
-          kSynthesise.price_of_less_memory * design.tolerance) ||
-        !design.StaysUp(fewer)) {
+          kSynthesise.price_of_less_memory * design.tolerance)) {
       break;
     }
-    best = std::move(fewer);
+    cheap.push_back(std::move(fewer));
+  }
+  for (; !cheap.empty(); cheap.pop_back()) {
+    if (design.StaysUp(cheap.back())) return cheap.back();
   }
   return best;
 }
