@@ -5,6 +5,7 @@ project(nlq VERSION 0.1.0
 
 option(NLQ_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(NLQ_WERROR "Treat the compiler's warnings as errors" OFF)
+option(NLQ_UNITY "Compile each folder as one unit, for a quick first build" ON)
 set(NLQ_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined")
 
 include(cmake/options.cmake)

@@ -4,6 +4,7 @@ list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.cc
      ${CMAKE_CURRENT_SOURCE_DIR}/sdk/standard_error.cc)
 
 add_library(nlq_server STATIC ${sources})
+nlq_unite(nlq_server)
 target_include_directories(nlq_server PUBLIC sdk/include PRIVATE ${NLQ_SUNDIALS_INCLUDE})
 target_link_libraries(nlq_server
   PUBLIC nlq_common

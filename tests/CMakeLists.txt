@@ -12,6 +12,7 @@ target_compile_definitions(nlq_test_support
 foreach(part common server client)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${part}/*.cc)
   add_executable(${part}_test ${sources})
+  nlq_unite(${part}_test)
   target_link_libraries(${part}_test
     PRIVATE nlq_test_support nlq_client PkgConfig::highway TBB::tbb
             GTest::gmock_main)
