@@ -14,7 +14,7 @@ using ::testing::Contains;
 using ::testing::HasSubstr;
 using ::testing::Not;
 
-// The cheapest loop of this unstable plant has a phase margin of about 30°.
+// The cheapest loop of this unstable plant has a phase margin of about 40°.
 constexpr char kUnstableRig[] = R"(
 A: [[1.1, 0.1], [0, 1.1]]
 B: [[0], [0.1]]
