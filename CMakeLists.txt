@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(nlq VERSION 0.1.0
         DESCRIPTION "Learns feedback controllers for black-box plants"
         LANGUAGES C CXX)

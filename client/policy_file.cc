@@ -197,7 +197,7 @@ absl::Status ReadAngles(const Field& field, Description& plant) {
   NLQ_ASSIGN_OR_RETURN(const std::vector<std::string> names, field.Texts());
   plant.angles.clear();
   for (int i = 0; i < plant.n(); ++i) {
-    if (std::ranges::count(names, plant.states[i]) > 0)
+    if (std::ranges::contains(names, plant.states[i]))
       plant.angles.push_back(i);
   }
   if (plant.angles.size() == names.size()) return absl::OkStatus();

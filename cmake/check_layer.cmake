@@ -1,6 +1,6 @@
 # Fails if one of SOURCES includes a folder of client/ that isn't among FOLDERS,
 # where "." stands for client/ itself. Otherwise it touches STAMP.
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 foreach(source ${SOURCES})
   file(STRINGS ${source} includes REGEX "^#include \"(client|server)/")
   foreach(line ${includes})

@@ -3,12 +3,12 @@ channels: [conda-forge]
 dependencies:
   - binutils
   - cli11
-  - cmake
+  - cmake>=4.4
   - eigen
-  - gcc
+  - gcc>=16
   - gmock
   - gtest
-  - gxx
+  - gxx>=16
   - libabseil
   - libboost-headers
   - libgrpc

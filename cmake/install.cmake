@@ -6,6 +6,25 @@ install(TARGETS nlq nlq-server)
 if(SKBUILD)
   install(TARGETS nlq nlq-server DESTINATION nlq_programs COMPONENT wheel)
 endif()
+
+# A compiler that isn't the system's own needs a newer libstdc++ than the
+# system has, so that library goes wherever the programs do.
+execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libstdc++.so.6
+                OUTPUT_VARIABLE runtime OUTPUT_STRIP_TRAILING_WHITESPACE)
+file(REAL_PATH ${runtime} runtime)
+if(EXISTS ${runtime} AND NOT runtime MATCHES "^(/usr)?/lib")
+  set(stripped ${PROJECT_BINARY_DIR}/libstdc++.so.6)
+  execute_process(COMMAND ${CMAKE_STRIP} -o ${stripped} ${runtime} COMMAND_ERROR_IS_FATAL ANY)
+  install(FILES ${stripped} DESTINATION ${CMAKE_INSTALL_LIBDIR}/nlq)
+  set(beside_programs ../${CMAKE_INSTALL_LIBDIR}/nlq)
+  if(SKBUILD)
+    install(FILES ${stripped} DESTINATION nlq_programs COMPONENT wheel)
+    set(beside_programs .)
+  endif()
+  set_property(TARGET nlq nlq-server PROPERTY INSTALL_RPATH $ORIGIN/${beside_programs})
+  set_property(TARGET nlq_plant PROPERTY INSTALL_RPATH $ORIGIN/nlq)
+endif()
+
 install(TARGETS nlq_plant EXPORT nlq INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY server/sdk/include/ TYPE INCLUDE)
 # Libraries outside the system's folders, such as conda's, stay findable.
@@ -36,6 +55,6 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_DEBIAN_PACKAGE_SECTION science)
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
   set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
-  set(CPACK_DEBIAN_PACKAGE_SUGGESTS "cmake, g++, make, python3-venv")
+  set(CPACK_DEBIAN_PACKAGE_SUGGESTS "make, python3-venv")
   include(CPack)
 endif()

@@ -1,11 +1,17 @@
 # How all of the project's code is compiled.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
+  message(FATAL_ERROR "nlq needs GCC 16 or later, and ${CMAKE_CXX_COMPILER} is "
+                      "${CMAKE_CXX_COMPILER_VERSION}: see docs/install.md")
+endif()
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
-set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
+# There are no modules, and a scan for them would preprocess each file twice.
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
@@ -25,6 +31,8 @@ add_compile_options(-ftree-vectorize -fno-math-errno)
 if(NLQ_WERROR AND NOT NLQ_SANITIZE)
   add_compile_options(-Werror)
 endif()
+# Debian 12's Abseil includes <ciso646>, of which the standard library warns.
+add_compile_options(-Wno-cpp)
 add_link_options(LINKER:--as-needed)
 if(NLQ_SANITIZE)
   add_compile_options(-fsanitize=${NLQ_SANITIZE} -fno-sanitize-recover=all

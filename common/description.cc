@@ -55,7 +55,7 @@ Bounds Bounds::Unlimited(int size) {
 
 std::vector<std::string> Description::Names() const {
   std::vector<std::string> names = states;
-  names.insert(names.end(), actions.begin(), actions.end());
+  names.append_range(actions);
   return names;
 }
 

@@ -19,7 +19,7 @@ std::span<const double> Part(std::span<const double> values, int episodes,
 
 template <typename Value>
 void Extend(std::vector<Value>& values, const std::vector<Value>& more) {
-  values.insert(values.end(), more.begin(), more.end());
+  values.append_range(more);
 }
 
 }  // namespace

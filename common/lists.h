@@ -10,8 +10,8 @@ template <typename Value, typename... Lists>
 std::vector<Value> Join(std::vector<Value> first,
                         const std::vector<Value>& second,
                         const Lists&... rest) {
-  first.insert(first.end(), second.begin(), second.end());
-  (first.insert(first.end(), rest.begin(), rest.end()), ...);
+  first.append_range(second);
+  (first.append_range(rest), ...);
   return first;
 }
 

@@ -1,25 +1,30 @@
 # Targets: server, server-python and learner. From the checkout's root:
 #   docker build -f docker/Dockerfile --target server -t nlq-server .
 ARG BASE=debian:bookworm-slim
+# It installs the compiler, since Debian 12's is too old.
+ARG MICROMAMBA=mambaorg/micromamba
+
+FROM ${MICROMAMBA} AS micromamba
 
 FROM ${BASE} AS build
 WORKDIR /src
+COPY --from=micromamba /bin/micromamba /usr/local/bin/
 COPY run .
+COPY cmake/install-toolchain cmake/
 RUN ./run deps
 COPY . .
 ENV LANG=C.UTF-8
 ARG NLQ_CMAKE
 RUN --mount=type=cache,id=nlq-ccache,target=/root/.cache/ccache \
-    cmake -S . -B build -G Ninja -DNLQ_TESTS=OFF ${NLQ_CMAKE} \
-    && cmake --build build --parallel "$(nproc)" --target nlq nlq-server \
-    && strip build/bin/nlq build/bin/nlq-server
-# The packages that hold the libraries that the programs load.
-RUN ldd build/bin/nlq build/bin/nlq-server | awk '/=>/ { print "*/" $1 }' \
+    ./run build nlq nlq-server && strip build/bin/nlq build/bin/nlq-server
+# The packages that hold the system's libraries that the programs load.
+RUN ldd build/bin/nlq build/bin/nlq-server | awk '$3 ~ "^(/usr)?/lib" { print "*/" $1 }' \
     | xargs dpkg-query --search | cut -d: -f1 | sort -u >/packages
 
 FROM ${BASE} AS runtime
 COPY --from=build /packages /usr/local/share/nlq/packages
-RUN apt-get update \
+COPY --from=build /src/build/libstdc++.so.6 /usr/local/lib/
+RUN ldconfig && apt-get update \
     && xargs apt-get install -y --no-install-recommends ca-certificates \
        </usr/local/share/nlq/packages \
     && rm -rf /var/lib/apt/lists/* /var/cache/apt/* \

@@ -120,7 +120,7 @@ bool Caller::RunBatch(const Description& plant, Transcripts& batch,
     sound = audit.Take(*reply);
     request.Clear();
     if (!sound ||
-        std::ranges::count(batch, Ending::kRunning, &Transcript::ending) == 0) {
+        !std::ranges::contains(batch, Ending::kRunning, &Transcript::ending)) {
       return false;
     }
     for (const Transcript& episode : batch) {

@@ -38,7 +38,7 @@ bool ReplyAudit::Take(const v1::StepResponse& reply) {
         return false;
       }
       const std::span<const double> state = State(reply, e);
-      episode.states.insert(episode.states.end(), state.begin(), state.end());
+      episode.states.append_range(state);
       if (time_ > 0) episode.costs.push_back(reply.costs(e));
     }
     findings_.Expect(Rule::kEndings,

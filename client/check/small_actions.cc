@@ -32,7 +32,7 @@ Memory SmallMemory(const Description& plant, const std::vector<double>& reach) {
   const std::vector<std::string> taken = plant.Names();
   Memory memory{.names = {"z0", "z1"}};
   for (std::string& name : memory.names) {
-    while (std::ranges::count(taken, name) > 0) name += '_';
+    while (std::ranges::contains(taken, name)) name += '_';
   }
   memory.terms = {absl::StrCat("tanh(", plant.states[0], " + ", memory.names[0],
                                " * ", plant.actions[0], ")")};

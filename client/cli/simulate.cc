@@ -69,7 +69,7 @@ absl::Status Simulate(const SimulateArguments& arguments) {
         static_cast<int>(std::min(batch, arguments.episodes - first)));
     std::vector<double> starts;
     for (size_t e = 0; e < seeds.size(); ++e) {
-      starts.insert(starts.end(), start.begin(), start.end());
+      starts.append_range(start);
     }
     NLQ_ASSIGN_OR_RETURN(
         const RolloutResult recorded,

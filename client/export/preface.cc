@@ -67,7 +67,7 @@ void AddSignals(const Description& plant, const Policy& policy, Comment& out) {
   for (int i = 0; i < plant.n(); ++i) {
     out.Line("  x[", i, "]  ", plant.states[i], ": setpoint ",
              ExactText(plant.setpoint[i]),
-             std::ranges::count(plant.angles, i) > 0
+             std::ranges::contains(plant.angles, i)
                  ? ", from which its distance wraps to (-pi, pi]"
                  : "");
   }

@@ -33,12 +33,12 @@ void AddCell(double value, std::string& row) {
 void WriteCsvHeader(const Description& plant, std::ostream& out) {
   const std::vector<std::string> names = plant.Names();
   const auto unused = [&](std::string name) {
-    while (std::ranges::count(names, name) > 0) name += '_';
+    while (std::ranges::contains(names, name)) name += '_';
     return name;
   };
   std::vector<std::string> columns = {unused("episode"), unused("step")};
   if (plant.dt > 0) columns.push_back(unused("time"));
-  columns.insert(columns.end(), names.begin(), names.end());
+  columns.append_range(names);
   for (const int i : LimitedActions(plant)) {
     columns.push_back(plant.actions[i] + ".requested");
   }

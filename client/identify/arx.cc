@@ -226,7 +226,7 @@ Terms SearchTerms(const Description& plant, std::span<const std::string> basis,
     Terms candidates =
         CandidateTerms(plant, basis, points, Join(LinearTerms(plant), terms),
                        kCandidates, DeriveSeed(seed, round));
-    if (std::ranges::count(terms, Term()) == 0) candidates.emplace_back();
+    if (!std::ranges::contains(terms, Term())) candidates.emplace_back();
     // One lag's evidence is cheap, but only all of them together tell.
     const Vector evidence =
         arx.fit

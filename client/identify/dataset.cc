@@ -274,8 +274,8 @@ Arrangement Arrange(const Dataset& data, Index max_rows, int first_time) {
     }
   }
   Arrangement arranged{firsts, std::ssize(firsts)};
-  arranged.rows.insert(arranged.rows.end(), seconds.begin(), seconds.end());
-  arranged.rows.insert(arranged.rows.end(), singles.begin(), singles.end());
+  arranged.rows.append_range(seconds);
+  arranged.rows.append_range(singles);
   return arranged;
 }
 

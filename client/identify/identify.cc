@@ -171,7 +171,7 @@ bool NeedsOffset(const Model& model, const Vector& drift_doubt) {
     return true;
   }
   if (model.equations.hidden) {
-    return std::ranges::count(model.terms(), Term()) > 0;
+    return std::ranges::contains(model.terms(), Term());
   }
   const Matrix rest = ToVector(plant.setpoint).transpose();
   const Vector drift = Residuals(plant, model.equations.measured,

@@ -49,7 +49,7 @@ class Collection {
       : seen_(in_use.begin(), in_use.end()) {}
 
   void Add(Term term, const Term& more = {}) {
-    term.insert(term.end(), more.begin(), more.end());
+    term.append_range(more);
     std::ranges::sort(term);
     if (seen_.insert(term).second) fresh_.push_back(std::move(term));
   }

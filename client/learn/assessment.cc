@@ -189,7 +189,7 @@ class Assessor {
     NLQ_ASSIGN_OR_RETURN(
         const RolloutResult recorded,
         RunPolicy(runner_, recording.policy, seeds, horizon_, true));
-    recording.seeds.insert(recording.seeds.end(), seeds.begin(), seeds.end());
+    recording.seeds.append_range(seeds);
     recording.episodes.Append(recorded);
     trial.episodes.Append(CostsOnly(recorded));
     NLQ_ASSIGN_OR_RETURN(

@@ -82,7 +82,7 @@ absl::StatusOr<LogTable> ParseLog(std::string_view text,
   }
   std::vector<size_t> clock = TimeColumns(header);
   std::erase_if(clock,
-                [&](size_t k) { return std::ranges::count(places, k) > 0; });
+                [&](size_t k) { return std::ranges::contains(places, k); });
   std::string clock_label = clock.empty() ? "" : header[clock.back()];
   const size_t episode = std::ranges::find(header, "episode") - header.begin();
 

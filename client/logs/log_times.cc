@@ -46,7 +46,7 @@ std::vector<std::string> DateFormats() {
 // As many of the cells as have the format, in seconds from the first.
 std::vector<double> ReadDates(const std::string& format,
                               const std::vector<TimeCell>& cells) {
-  const bool has_day = format.find("%d") != format.npos;
+  const bool has_day = format.contains("%d");
   std::vector<double> times;
   absl::Time first;
   for (const TimeCell& cell : cells) {

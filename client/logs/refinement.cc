@@ -32,7 +32,7 @@ Terms Candidates(const Description& plant, const Dataset& data,
     }
   }
   std::erase_if(terms, [&](const Term& term) {
-    return std::ranges::count(in_use, term) > 0;
+    return std::ranges::contains(in_use, term);
   });
   return terms;
 }

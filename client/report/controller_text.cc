@@ -112,7 +112,7 @@ std::string DescribeController(const Description& plant, const Policy& policy) {
   const Memory& memory = policy.memory;
   Names terms = policy.basis;
   std::erase_if(terms, [&](const std::string& term) {
-    return std::ranges::count(memory.names, term) > 0;
+    return std::ranges::contains(memory.names, term);
   });
   const bool offset = std::erase(terms, "1") > 0;
   std::string text = absl::StrCat(

@@ -81,7 +81,7 @@ absl::Status ExpectNoTermDropped(const Policy& start,
   for (size_t i = 0; i < start.gains.size(); ++i) {
     if (start.gains[i] == 0 || std::cmp_less(i % features, n)) continue;
     const std::string& term = start.basis[i % features - n];
-    if (std::ranges::count(OnBasis({{term}, {1}}, basis, 0).gains, 1.0) == 0) {
+    if (!std::ranges::contains(OnBasis({{term}, {1}}, basis, 0).gains, 1.0)) {
       return BadInput("the policy of --start uses '", term,
                       "', which --basis lacks");
     }
@@ -187,10 +187,10 @@ absl::Status LearnRequest::Check(const std::string& method_name) const {
       {"--step-size", step_size.has_value()},
       {"--iterations", iterations.has_value()}};
   for (const auto& [flag, is_given] : given) {
-    if (!is_given || std::ranges::count(entry->flags, flag) > 0) continue;
+    if (!is_given || std::ranges::contains(entry->flags, flag)) continue;
     std::vector<std::string> takers;
     for (const MethodEntry& other : AllMethods()) {
-      if (std::ranges::count(other.flags, flag) == 0) continue;
+      if (!std::ranges::contains(other.flags, flag)) continue;
       takers.push_back(other.name);
     }
     return BadInput(flag, " has no meaning for --method ", method_name,
@@ -278,7 +278,7 @@ absl::StatusOr<LearnOptions> LearnRequest::Apply(
     if (options.basis && options.basis != own) {
       std::vector<std::string> terms = options.start->basis;
       std::erase_if(terms, [&](const std::string& term) {
-        return std::ranges::count(own, term) > 0;
+        return std::ranges::contains(own, term);
       });
       terms = Join(terms, *options.basis);
       NLQ_RETURN_IF_ERROR(

@@ -44,7 +44,7 @@ std::vector<std::string> Candidates(const Design& design,
   for (const std::string& output :
        Slice(DeviationExpressions(plant), 0, plant.n())) {
     if (std::ranges::none_of(model.terms(), [&](const Term& term) {
-          return term.size() > 1 && std::ranges::count(term, output) > 0;
+          return term.size() > 1 && std::ranges::contains(term, output);
         })) {
       continue;
     }
@@ -62,7 +62,7 @@ TermProposal ProposeBasisTerms(const Design& design, const Policy& policy,
   const Description& plant = design.model->plant;
   std::vector<std::string> basis = policy.basis;
   for (std::string& term : Candidates(design, policy)) {
-    if (std::ranges::count(basis, term) == 0) basis.push_back(std::move(term));
+    if (!std::ranges::contains(basis, term)) basis.push_back(std::move(term));
   }
   const Policy wide = OnBasis(policy, basis, plant.n());
   const Landscape landscape(design, wide, {.tunes_memory = false});

@@ -38,7 +38,7 @@ Policy InClass(const Design& design, const PolicyClass& form,
   const bool offset =
       model.needs_offset && !HasConstant(model.plant, form.basis);
   for (const std::string& term : Join(form.basis, Basis(offset ? 1 : 0, "1"))) {
-    if (policy.memory.size() == 0 || std::ranges::count(basis, term) == 0) {
+    if (policy.memory.size() == 0 || !std::ranges::contains(basis, term)) {
       basis.push_back(term);
     }
   }
@@ -283,7 +283,7 @@ Synthesis Synthesise(const Design& design, const PolicyClass& form,
       return {.policy = *std::move(lqg), .terminal_share = 1};
   }
   std::erase_if(synthesis.chosen_terms, [&](const std::string& term) {
-    return std::ranges::count(policy.basis, term) == 0;
+    return !std::ranges::contains(policy.basis, term);
   });
   // With hidden states, the order and the noise are too uncertain for a bound.
   if (!jumps && !design.model->equations.hidden) {

@@ -281,7 +281,7 @@ class Assembler {
     for (const Node row : operation.results) {
       instruction.out.push_back(PlaceOf(row));
     }
-    free_.insert(free_.end(), borrowed.begin(), borrowed.end());
+    free_.append_range(borrowed);
     program_.products.push_back(std::move(instruction));
     program_.instructions.push_back({kProduct});
   }
@@ -313,7 +313,7 @@ class Assembler {
 Program Compile(const Graph& graph, const std::vector<Nodes>& outputs) {
   Nodes all;
   for (const Nodes& output : outputs) {
-    all.insert(all.end(), output.begin(), output.end());
+    all.append_range(output);
   }
   std::vector<Operation> operations = Selector(graph, all).Select();
   GroupFunctionCalls(graph, operations);

@@ -158,7 +158,7 @@ class RoutineWriter {
 
   size_t NextMention(Place place) const {
     for (size_t i = now_ + 1; i < instructions_.size(); ++i) {
-      if (std::ranges::count(instructions_[i].in, place) > 0) return i;
+      if (std::ranges::contains(instructions_[i].in, place)) return i;
     }
     return kNever;
   }

@@ -35,11 +35,11 @@ std::vector<std::string> SplitCells(std::string_view line, char separator) {
 absl::StatusOr<CsvTable> CsvTable::Parse(std::string_view text,
                                          const std::string& column,
                                          Spelling spelling) {
-  if (text.find('\0') != text.npos) {
+  if (text.contains('\0')) {
     return BadInput("expected text in UTF-8; save it as CSV in that encoding");
   }
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
-  const char line_end = text.find('\n') == text.npos ? '\r' : '\n';
+  const char line_end = text.contains('\n') ? '\n' : '\r';
   CsvTable table;
   std::vector<std::string> seen;
   int line = 0;
@@ -58,13 +58,13 @@ absl::StatusOr<CsvTable> CsvTable::Parse(std::string_view text,
       // NumPy writes its header as a comment.
       std::vector<std::string> cells =
           SplitCells(row.substr(row.starts_with("# ") ? 2 : 0), separator);
-      if (std::ranges::count(cells, spelling(column), spelling) > 0) {
+      if (std::ranges::contains(cells, spelling(column), spelling)) {
         table.header_ = std::move(cells);
         table.separator_ = separator;
         break;
       }
       if (seen.size() < kMostTitleLines) {
-        seen.insert(seen.end(), cells.begin(), cells.end());
+        seen.append_range(cells);
       }
     }
   }
@@ -116,8 +116,8 @@ absl::StatusOr<std::vector<std::string>> CsvTable::Cells(size_t row) const {
 absl::StatusOr<double> CsvTable::NumberReader::Read(const std::string& cell,
                                                     size_t row) {
   // With both in one column, one of them separates thousands.
-  const bool has_comma = has_comma_ || cell.find(',') != cell.npos;
-  const bool has_point = has_point_ || cell.find('.') != cell.npos;
+  const bool has_comma = has_comma_ || cell.contains(',');
+  const bool has_point = has_point_ || cell.contains('.');
   const bool ambiguous = has_comma && (has_point || table_->separator_ == ',');
   double number = 0;
   if (ambiguous ||

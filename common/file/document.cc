@@ -149,9 +149,9 @@ absl::Status SyntaxError(const yaml_parser_t& parser,
     absl::StrAppend(&message, " ", parser.context, " from line ",
                     parser.context_mark.line + 1);
   }
-  if (message.find("cannot start any token") != std::string::npos) {
+  if (message.contains("cannot start any token")) {
     message +=
-        bytes.find("```") != std::string::npos
+        bytes.contains("```")
             ? "; remove the ``` lines around the text"
             : "; indent with spaces, not tabs, and start comments with #";
   } else if (RE2::PartialMatch(bytes, R"((?:^|\s)/[/*])")) {

@@ -33,7 +33,7 @@ absl::StatusOr<Section> Section::Open(const Field& field,
                                       const std::vector<std::string>& keys) {
   NLQ_ASSIGN_OR_RETURN(Section section, Open(field));
   for (const Entry& entry : section.entries_) {
-    if (std::ranges::count(keys, entry.name) > 0) continue;
+    if (std::ranges::contains(keys, entry.name)) continue;
     std::string hint = Suggestion(entry.name, keys);
     const Value place{.line = entry.line, .text = entry.name};
     const Field key(place, field.key());

@@ -99,11 +99,11 @@ absl::Status WireActions(const std::vector<Link>& links,
                          const Variables& variables, Wiring& wiring) {
   Names driven;
   for (const auto& [name, source, field] : links) {
-    if (std::ranges::count(variables.inputs, source) == 0) {
+    if (!std::ranges::contains(variables.inputs, source)) {
       return field.Error("the simulator has no input '", source, "'",
                          Suggestion(source, variables.inputs));
     }
-    if (std::ranges::count(driven, source) > 0) {
+    if (std::ranges::contains(driven, source)) {
       return field.Error("two actions drive the input '", source, "'");
     }
     driven.push_back(source);

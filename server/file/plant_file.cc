@@ -63,7 +63,7 @@ const std::vector<Kind>& Kinds() {
 }
 
 bool Has(const Keys& keys, const std::string& key) {
-  return std::ranges::count(keys, key) > 0;
+  return std::ranges::contains(keys, key);
 }
 
 Keys AllKeys() {

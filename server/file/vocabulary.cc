@@ -161,7 +161,7 @@ absl::StatusOr<Node> Vocabulary::Parse(const Field& field, Use use) {
                        " bytes");
   }
   if (has_time_ && !ScopeFor(use).contains("t") &&
-      std::ranges::count(NamesIn(text), "t") > 0) {
+      std::ranges::contains(NamesIn(text), "t")) {
     Offer("t", graph_->Input(Instant::kExogenous,
                              spec_.exogenous.AddClock(spec_.StepTime())));
   }

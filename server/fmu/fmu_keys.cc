@@ -158,8 +158,8 @@ void RestAtTrim(const Description& plant, const Wiring& wiring,
 void WarnOfFeedthrough(const ModelDescription& model, const Wiring& wiring) {
   for (const std::string& output : wiring.outputs) {
     for (const std::string& input : wiring.inputs) {
-      if (std::ranges::count(model.Named(output).dependencies,
-                             model.parts.at(input).variable) == 0) {
+      if (!std::ranges::contains(model.Named(output).dependencies,
+                                 model.parts.at(input).variable)) {
         continue;
       }
       spdlog::warn(

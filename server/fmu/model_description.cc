@@ -17,7 +17,7 @@ namespace fs = std::filesystem;
 
 absl::StatusOr<std::string> FindLibrary(const fs::path& folder,
                                         const std::string& identifier) {
-  if (identifier.empty() || identifier.find('/') != std::string::npos) {
+  if (identifier.empty() || identifier.contains('/')) {
     return BadInput("modelIdentifier: expected a name, got '", identifier, "'");
   }
   utsname system = {};

@@ -157,7 +157,7 @@ absl::StatusOr<FmuAssignments> ReadFmuInputs(const Section& file,
     if (model.parts.contains(name) && model.parts.at(name).count == 1 &&
         IsReal(model.Named(name).value.type) &&
         model.Named(name).causality == "input" &&
-        std::ranges::count(given, name) == 0) {
+        !std::ranges::contains(given, name)) {
       inputs.varying.push_back({name, signal});
     }
   }

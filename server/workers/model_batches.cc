@@ -43,7 +43,7 @@ void ModelBatches::Stop(const Frame& request) {
   for (size_t e = 0; e < episodes.size(); ++e) {
     if (request.body[e] == 0) episodes[e].reset();
   }
-  if (std::ranges::count(request.body, 1) == 0) {
+  if (!std::ranges::contains(request.body, 1)) {
     batches_.erase(request.header.batch);
   }
 }

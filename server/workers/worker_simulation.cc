@@ -13,7 +13,7 @@ struct Part : Conversation {
   std::vector<uint8_t> running;  // As the worker was last told.
 
   int episodes() const { return static_cast<int>(running.size()); }
-  bool active() const { return std::ranges::count(running, 1) > 0; }
+  bool active() const { return std::ranges::contains(running, 1); }
 
   // Returns whether that is news to the worker.
   bool Follow(std::span<const Ending> endings) {

@@ -51,7 +51,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const std::string text(data, data + size);
   if (nlq::TryExternal(text)) return 0;
   // A recorded signal would open whatever path the fuzzer has made up.
-  if (text.find("column") != text.npos) return 0;
+  if (text.contains("column")) return 0;
   if (const auto plant = nlq::ParsePlant(text, "fuzz.yaml"); plant.ok()) {
     nlq::Use(**plant);
   } else {

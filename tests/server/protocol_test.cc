@@ -262,7 +262,7 @@ TEST_F(Protocol, ARandomStreamIsAnsweredUntilItIsWrongOrOver) {
     const v1::Start start = *requests[0].mutable_start() = random.Start();
     const auto running = [&] {
       return response_.endings().empty() ||
-             std::ranges::count(response_.endings(), v1::ENDING_RUNNING) > 0;
+             std::ranges::contains(response_.endings(), v1::ENDING_RUNNING);
     };
     while (random.valid()) {
       ASSERT_TRUE(Step(requests).ok());

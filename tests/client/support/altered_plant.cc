@@ -90,7 +90,7 @@ class AlteredPlant : public Plant {
       const StartRequest& request, const Cancelled& cancelled) override {
     std::vector<double> starts;
     for (int e = 0; e < request.episodes(); ++e) {
-      starts.insert(starts.end(), alter_.start.begin(), alter_.start.end());
+      starts.append_range(alter_.start);
     }
     NLQ_ASSIGN_OR_RETURN(
         auto batch,
