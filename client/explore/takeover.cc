@@ -24,15 +24,25 @@ Eigen::ArrayXXd Alignment(const Description& plant,
   return products.leftCols(angles) + products.rightCols(angles);
 }
 
-// Whether a quadratic explains the cost, and curves down along some output by
-// much of what the cost varies.
+// Whether a quadratic explains the cost, curves down along some output by much
+// of what the cost varies, and can't do without that output. A fit to a few
+// episodes gives an output that hardly moves in them any curvature at all.
 bool IsOnRidge(const Description& plant, const Probe& probe) {
-  const double spread = Scaling::Of(probe.data.costs).size[0];
-  const Eigen::ArrayXd variance =
-      Scaling::Of(probe.data.outputs).size.square().cast<double>().transpose();
-  return probe.fit.cost.residual < kExplore.unexplained * spread &&
-         (probe.fit.cost.weights.diagonal().head(plant.n()).array() * variance)
-                 .minCoeff() < -kExplore.unexplained * spread;
+  const Dataset& data = probe.data;
+  const QuadraticCost& cost = probe.fit.cost;
+  const double limit = kExplore.unexplained * Scaling::Of(data.costs).size[0];
+  if (!(cost.residual < limit)) return false;
+  const PerColumn sizes = Scaling::Of(data.outputs).size;
+  const Matrix signals = Beside(
+      Errors(plant, data.outputs),
+      Deviations(cost.on_applied ? Applied(plant, data.actions) : data.actions,
+                 plant.trim));
+  return std::ranges::any_of(Range(plant.n()), [&](int i) {
+    if (!(cost.weights(i, i) * sizes[i] * sizes[i] < -limit)) return false;
+    Matrix others = signals;
+    others.col(i).setZero();
+    return cost.exact || FitQuadraticCost(others, data.costs).residual > limit;
+  });
 }
 
 }  // namespace
