@@ -75,23 +75,12 @@ class Guided : public Method {
     NLQ_ASSIGN_OR_RETURN(std::optional<Assessment> found,
                          nlq::Assess(runner, options, model, progress,
                                      state_.synthesis.WasAtRisk()));
-    if (runner.description().replayable || !found) return found;
-    // The finished design has had no trial on a rig before this one.
-    if (CountEndedEarly(found->result.episodes) == 0 ||
-        progress.verdict->status != Verdict::kFails ||
+    if (!found || progress.verdict->status != Verdict::kFails ||
         progress.best == state_.kept_up || options.pid_loops ||
         runner.Affordable(progress.horizon) == 0) {
       return found;
     }
-    // It must not be run again as the rival.
-    if (progress.start == progress.best) progress.start = state_.kept_up;
-    progress.best = state_.kept_up;
-    progress.verdict.reset();
-    progress.stop->gap_bound.reset();
-    progress.policy_notes = {
-        "the final design lost episodes on the plant, so this is the last "
-        "controller that gathered data without trouble"};
-    return Method::Assess(runner, options, progress);
+    return FallBack(runner, options, *std::move(found), progress);
   }
 
   nlohmann::json Save() const override {
@@ -111,6 +100,34 @@ class Guided : public Method {
   }
 
  private:
+  // The finished design has had no trial before its assessment. If the model
+  // has misled it, the last controller that gathered data may still hold.
+  absl::StatusOr<std::optional<Assessment>> FallBack(
+      EpisodeRunner& runner, const LearnOptions& options, Assessment failed,
+      Progress& progress) {
+    const bool is_rig = !runner.description().replayable;
+    if (is_rig ? CountEndedEarly(failed.result.episodes) == 0
+               : failed.stability.bounded || !model_->equations.hidden) {
+      return failed;
+    }
+    Progress earlier = progress;
+    earlier.best = state_.kept_up;
+    // The failed design must not be run again as the rival.
+    if (earlier.start == progress.best) earlier.start = earlier.best;
+    earlier.verdict.reset();
+    earlier.stop->gap_bound.reset();
+    earlier.policy_notes = {absl::StrCat(
+        "the final design ",
+        is_rig ? "lost episodes on the plant" : "didn't stay bounded",
+        ", so this is the last controller that gathered data without trouble")};
+    NLQ_ASSIGN_OR_RETURN(std::optional<Assessment> found,
+                         Method::Assess(runner, options, earlier));
+    // A rig may have too few steps left to show that it holds.
+    if (!is_rig && earlier.verdict->status != Verdict::kWorks) return failed;
+    progress = std::move(earlier);
+    return found;
+  }
+
   absl::Status HandOver(const std::string& reason, Dataset data,
                         EpisodeRunner& runner, Progress& progress) {
     explorer_ = MakeExploreMethod(options_, std::move(data));

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "client/analyse/structure.h"
 #include "client/logs/fit_page.h"
 #include "client/logs/free_run.h"
 #include "client/logs/model_file.h"
@@ -126,8 +127,7 @@ Identification IdentifyFromLog(const Experience& experience,
       rows_read, " rows; dt ", plant.dt,
       experience.closed_loop ? "; closed loop" : "");
   say("order", hidden ? hidden->order() : plant.n());
-  say("dead time", delay * plant.dt, " s (", delay,
-      delay == 1 ? " step)" : " steps)");
+  say("dead time", delay * plant.dt, " s (", Count(delay, "step"), ")");
   Terms terms = model.terms();
   std::erase(terms, Term());
   if (!terms.empty()) {
