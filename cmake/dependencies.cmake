@@ -1,3 +1,7 @@
+if(SKBUILD)
+  # An active conda environment's Abseil or protoc wouldn't fit the system's gRPC.
+  set(CMAKE_FIND_USE_SYSTEM_ENVIRONMENT_PATH OFF)
+endif()
 find_package(Threads REQUIRED)
 find_package(absl REQUIRED)
 find_package(asmjit REQUIRED)

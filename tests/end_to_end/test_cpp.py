@@ -26,8 +26,8 @@ def test_fetch_content_offers_the_same_target(tmp_path):
     assert "find_package(nlq 0.1 REQUIRED)" in lists
     (tmp_path / "CMakeLists.txt").write_text(lists.replace("find_package(nlq 0.1 REQUIRED)", fetch))
     # Compiling the plant alone shows its header and standard, and spares a second whole build.
-    source = f"-DFETCHCONTENT_SOURCE_DIR_NLQ={ROOT}"
-    subprocess.run(["cmake", "-G", "Ninja", "-B", "out", source], cwd=tmp_path, check=True)
+    options = [f"-DFETCHCONTENT_SOURCE_DIR_NLQ={ROOT}", "-DCMAKE_CXX_SCAN_FOR_MODULES=OFF"]
+    subprocess.run(["cmake", "-G", "Ninja", "-B", "out", *options], cwd=tmp_path, check=True)
     commands = subprocess.check_output(
         ["ninja", "-t", "commands", "cartpole"], cwd=tmp_path / "out"
     )
