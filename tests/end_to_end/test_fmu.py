@@ -20,6 +20,10 @@ from programs import BIN, ROOT, nlq, nlq_json
 from watching import eventually
 
 AT_REST = {"bias": -2, "on": False, "w[1]": 0, "w[2]": 0}
+# A sanitizer would otherwise hold on to freed memory, and workers would seem to grow.
+TRUE_SIZES = os.environ | {
+    "ASAN_OPTIONS": f"{os.environ.get('ASAN_OPTIONS', '')}:quarantine_size_mb=0"
+}
 BOTH = pytest.mark.parametrize("version", [2, 3])
 
 
@@ -76,7 +80,7 @@ def test_it_conforms_and_keeps_the_standards_call_order(serve, write, tmp_path, 
     unpacked = tmp_path / "with space, 100% é"
     unpacked.mkdir()
     plant = write(fmus.entries(version, once), initial_state={"box": 1})
-    server = serve(plant, "--workers", 2, env=os.environ | {"TMPDIR": str(unpacked)})
+    server = serve(plant, "--workers", 2, env=TRUE_SIZES | {"TMPDIR": str(unpacked)})
     assert "skipped" not in nlq("check", server.address).stdout
     described = nlq_json("describe", server.address)
     assert described["max_episodes"] == (2 if once else None)
@@ -359,12 +363,10 @@ def test_a_hung_fmu_is_replaced(serve, write, tmp_path):
 
 @pytest.mark.parametrize("once", [False, True])
 def test_ten_thousand_episodes_leave_memory_flat(serve, write, tmp_path, once):
-    # A sanitizer would otherwise hold on to freed memory.
-    options = f"{os.environ.get('ASAN_OPTIONS', '')}:quarantine_size_mb=0"
     # The worker's size follows the episodes that it holds at once, which without a limit
     # depends on how a client's calls overlap.
     plant = write(fmus.entries(once=once), horizon=1, max_episodes=50)
-    server = serve(plant, env=os.environ | {"ASAN_OPTIONS": options})
+    server = serve(plant, env=TRUE_SIZES)
     policy = write_policy(server, tmp_path, [1, 2])
 
     def kilobytes_after(rounds):
