@@ -9,7 +9,7 @@ endif()
 
 # A compiler that isn't the system's own needs a newer libstdc++ than the
 # system has, so that library goes wherever the programs do.
-execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libstdc++.so.6
+execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libstdc++.so
                 OUTPUT_VARIABLE runtime OUTPUT_STRIP_TRAILING_WHITESPACE)
 file(REAL_PATH ${runtime} runtime)
 if(EXISTS ${runtime} AND NOT runtime MATCHES "^(/usr)?/lib")

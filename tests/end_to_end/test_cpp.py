@@ -1,5 +1,6 @@
 """What `cmake --install` installs, and a plant in C++ built on it outside the checkout."""
 
+import re
 import shutil
 import subprocess
 
@@ -13,6 +14,9 @@ def test_the_guide_builds_the_installed_example_and_learns_on_it(serve, tmp_path
     subprocess.run(["cmake", "--install", BIN.parent, "--prefix", prefix], check=True)
     assert (prefix / "share/nlq/proto/nlq/v1/plant.proto").is_file()
     assert (prefix / "share/doc/nlq/docs/cpp.md").is_file()
+    loaded = subprocess.check_output(["ldd", BIN / "nlq"], text=True)
+    if not re.search(r"libstdc\+\+\S* => (/usr)?/lib", loaded):
+        assert list(prefix.glob("lib*/nlq/libstdc++.so.6"))
     run(prefix / "bin/nlq-server", prefix / "share/nlq/examples/plants/tanks.yaml", "--validate")
     shutil.copytree(prefix / "share/nlq/examples", work / "examples")
     follow("cpp.md", "Try the example", work, prefix / "bin")
