@@ -82,6 +82,17 @@ bool HasJumps(const Design& design, const Policy& policy) {
          design.Perform(policy, 1024).lost.any();
 }
 
+// A power that saves a little in usual episodes can send a rare, far one off.
+bool IsWorseFarOut(const Design& design, const Policy& wider,
+                   const Policy& plain) {
+  const ModelSimulator simulator(*design.model, design.horizon);
+  const Scenarios harsh = design.Sample(wider, 4096, kSynthesise.harsher);
+  const Performance with = simulator.Perform(wider, harsh);
+  const Performance without = simulator.Perform(plain, harsh);
+  return (with.lost.any() && !without.lost.any()) ||
+         Excess(with, without) > kSynthesise.rough;
+}
+
 // Returns what more terms would still gain.
 double ChooseBasis(const Design& design, Synthesis& synthesis) {
   Policy& policy = synthesis.policy;
@@ -96,7 +107,9 @@ double ChooseBasis(const Design& design, Synthesis& synthesis) {
         design.tolerance);
     if (!(wider.gain > kSynthesise.worthwhile_term * design.tolerance) ||
         !Better(design.Perform(wider.policy, 2048),
-                design.Perform(policy, 2048))) {
+                design.Perform(policy, 2048)) ||
+        (wider.gain < kSynthesise.rough &&
+         IsWorseFarOut(design, wider.policy, policy))) {
       return std::max(wider.gain, 0.0);
     }
     policy = wider.policy;
