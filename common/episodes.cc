@@ -17,11 +17,6 @@ std::span<const double> Part(std::span<const double> values, int episodes,
   return values.subspan(first * each, count * each);
 }
 
-template <typename Value>
-void Extend(std::vector<Value>& values, const std::vector<Value>& more) {
-  values.append_range(more);
-}
-
 }  // namespace
 
 const char* Name(Ending ending) {
@@ -56,12 +51,12 @@ int64_t RolloutResult::PlantSteps() const {
 }
 
 void RolloutResult::Append(const RolloutResult& more) {
-  Extend(costs, more.costs);
-  Extend(endings, more.endings);
-  Extend(steps, more.steps);
-  Extend(states, more.states);
-  Extend(actions, more.actions);
-  Extend(step_costs, more.step_costs);
+  costs.append_range(more.costs);
+  endings.append_range(more.endings);
+  steps.append_range(more.steps);
+  states.append_range(more.states);
+  actions.append_range(more.actions);
+  step_costs.append_range(more.step_costs);
   if (failure.empty()) failure = more.failure;
 }
 
